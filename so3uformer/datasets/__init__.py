@@ -1,0 +1,1 @@
+"""Image files, generated rooms, and the datasets built on them."""

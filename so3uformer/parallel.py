@@ -1,0 +1,74 @@
+"""Run serial `nogil` kernels on as many threads as `torch.get_num_threads()` allows.
+
+numba's own `parallel=True` starts a second OpenMP runtime, which aborts forked DataLoader workers. A Python
+thread pool is safe, but has to fight for the cores with torch's OpenMP threads, which spin for milliseconds
+after every operation. So the work runs on torch's own threads wherever its runtime offers them.
+"""
+
+import ctypes
+import os
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+_TeamTask = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+_CHUNKS_PER_THREAD = 4
+_IMPORTING_PROCESS = os.getpid()
+
+
+def thread_count() -> int:
+    """torch's thread count, or the number of usable cores while torch is not imported."""
+    if torch := sys.modules.get("torch"):
+        return int(torch.get_num_threads())
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def parallel_for(kernel: Callable[..., object], count: int, *args: Any, grain: int = 1) -> None:
+    """Call `kernel(start, stop, *args)` on ranges that tile `range(count)`, of about `grain` items or more.
+
+    The kernel must release the GIL, and write only to what belongs to its own range.
+    """
+    threads = min(thread_count(), count // grain)
+    if threads <= 1:
+        kernel(0, count, *args)
+        return
+
+    chunks = min(threads * _CHUNKS_PER_THREAD, count // grain)
+    pending = iter(range(chunks))
+    errors: list[BaseException] = []
+
+    def work(_: object = None) -> None:
+        try:
+            for chunk in pending:
+                kernel(chunk * count // chunks, (chunk + 1) * count // chunks, *args)
+        except BaseException as error:  # an interrupt too: nothing may escape into OpenMP
+            errors.append(error)
+
+    # OpenMP's threads do not survive a fork.
+    if "torch" in sys.modules and os.getpid() == _IMPORTING_PROCESS and (run_team := _torch_team()):
+        run_team(_TeamTask(work), None, threads, 0)
+    else:
+        others = [_pool(os.getpid(), thread_count()).submit(work) for _ in range(threads - 1)]
+        work()
+        for other in others:
+            if not other.cancel():
+                other.result()
+    if errors:
+        raise errors[0]
+
+
+@cache
+def _torch_team() -> Callable[..., None] | None:
+    """The entry point that starts a parallel region in the OpenMP runtime that torch is linked to."""
+    run_team = getattr(ctypes.CDLL(sys.modules["torch"]._C.__file__), "GOMP_parallel", None)
+    if run_team is not None:
+        run_team.argtypes = [_TeamTask, ctypes.c_void_p, ctypes.c_uint, ctypes.c_uint]
+        run_team.restype = None
+    return run_team
+
+
+@cache
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads - 1, thread_name_prefix=f"so3uformer-{process}")
