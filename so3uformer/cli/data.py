@@ -1,0 +1,98 @@
+"""The options that name a dataset, shared by the commands that train and score."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    from ..datasets.base import SphereDataset
+
+Split = Literal["train", "val", "test"]
+_ROOM_COUNTS = {"train": 2000, "val": 50, "test": 100}
+
+
+@Parameter(name="*", group="Data", negative_bool=())
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    """Which panoramas to use.
+
+    Parameters
+    ----------
+    data
+        `rooms`, `earth`, the root of Stanford2D3D, or a folder with classes.txt, images/ and masks/.
+    fold
+        Stanford2D3D: the official fold. It is 1 unless --lists is given.
+    lists
+        Stanford2D3D: the folder that holds the paper's stanford2d3d_{train,val,test}.txt.
+    pose35
+        Stanford2D3D or a folder: tilt each panorama by its Pose35 rotation while reading it.
+    ignore
+        A folder: the id in the masks that means "no label".
+    level
+        A folder: the panoramas are level, so that a model can learn from them where up is.
+    count
+        Rooms or Earth: how many panoramas. Rooms have 2000 to train on and 100 to test on.
+    data_seed
+        The seed of the rooms, of the Earth's spins or of the Pose35 rotations.
+    """
+
+    data: str = "rooms"
+    fold: Literal[1, 2, 3] | None = None
+    lists: Path | None = None
+    pose35: bool = False
+    ignore: int | None = None
+    level: bool = False
+    count: int | None = None
+    data_seed: int = 0
+
+    def open(self, split: Split, rank: int) -> "SphereDataset":
+        """One split of the data. A folder that has no split subfolders gives all of its panoramas."""
+        from .. import Earth, LabelledFolder, Stanford2D3D
+
+        kind = self._kind()
+        pose35 = self.data_seed if self.pose35 else None
+        if kind == "rooms":
+            from .. import Rooms
+
+            count = _ROOM_COUNTS[split] if self.count is None else self.count
+            return Rooms(count, seed=self.data_seed, rank=rank, split=split)
+        if kind == "earth":
+            return Earth(split, count=self.count, seed=self.data_seed, rank=rank)
+        if kind == "Stanford2D3D":
+            return Stanford2D3D(
+                self.data, split, fold=self.fold, lists=self.lists, pose35_seed=pose35, rank=rank
+            )
+        part = split if LabelledFolder.splits(self.data) else None
+        return LabelledFolder(
+            self.data, part, ignore=self.ignore, level=self.level, pose35_seed=pose35, rank=rank
+        )
+
+    def validation(self, rank: int) -> "SphereDataset | None":
+        """The validation split, or None where the data has none: the test split never stands in for it."""
+        from .. import LabelledFolder
+
+        kind = self._kind()
+        if kind == "Stanford2D3D" and self.lists is None:
+            return None
+        if kind == "a folder" and "val" not in LabelledFolder.splits(self.data):
+            return None
+        count = None if self.count is None else min(self.count, _ROOM_COUNTS["val"])
+        return replace(self, count=count).open("val", rank)
+
+    def _kind(self) -> str:
+        """What `data` names. An option that it would not use is an error, never silently dropped."""
+        root = Path(self.data)
+        if self.data in ("rooms", "earth"):
+            kind, allowed = self.data, {"count"}
+        elif not root.is_dir():
+            raise ValueError(f"--data is rooms, earth or a folder, and there is no folder {root}")
+        elif any(root.glob("area_*/pano")):
+            kind, allowed = "Stanford2D3D", {"fold", "lists", "pose35"}
+        else:
+            kind, allowed = "a folder", {"ignore", "level", "pose35"}
+        for option in ("fold", "lists", "pose35", "ignore", "level", "count"):
+            if option not in allowed and getattr(self, option) is not getattr(DataOptions, option):
+                raise ValueError(f"--{option} does not apply to {kind}")
+        return kind

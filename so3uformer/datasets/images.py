@@ -1,0 +1,197 @@
+"""Photographs and label masks, as people save them.
+
+Whatever the file held, a photograph becomes an 8-bit Pillow image of the whole sphere: RGB, or RGBA where
+part of it is invalid. That takes a third of the memory of floats, which matters at 16384×8192.
+"""
+
+import re
+import threading
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float32, Integer
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from ..bundled import DATA
+
+StrPath = str | PathLike[str]
+
+MAX_PIXELS = 300_000_000
+SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff")
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
+_GPANO = (
+    "CroppedAreaImageWidthPixels", "CroppedAreaImageHeightPixels", "CroppedAreaLeftPixels",
+    "CroppedAreaTopPixels", "FullPanoWidthPixels", "FullPanoHeightPixels",
+)  # fmt: skip
+
+# Pillow's own limit is below ours, and is a global that it consults again while it decodes.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+_LIMIT_LOCK = threading.Lock()
+
+
+class Panorama(NamedTuple):
+    """An equirectangular picture of the whole sphere."""
+
+    rgb: Float32[np.ndarray, "height width 3"]
+    """Colour in [0, 1]; black where the picture is invalid."""
+    valid: Bool[np.ndarray, "height width"]
+    """False where the file was transparent, or outside the area that a cropped panorama covers."""
+
+
+def read_panorama(path: StrPath) -> Panorama:
+    """Read a JPEG, PNG, WebP or TIFF panorama, which is 2:1 or has GPano tags that place it on the sphere."""
+    return to_panorama(open_photo(path))
+
+
+def sample_panoramas() -> dict[str, Path]:
+    """The bundled CC0 photographs, by name. They are level: up is +z."""
+    return {path.stem: path for path in sorted((DATA / "panoramas").glob("*.jpg"))}
+
+
+def open_photo(path: StrPath) -> Image.Image:
+    """The photograph in a file, on the whole sphere. Pixels with alpha 0 are invalid."""
+    image = decode(path)
+    return _on_whole_sphere(_eight_bit(image, path), image.info.get("xmp", b""), path)
+
+
+def read_mask(path: StrPath) -> Integer[np.ndarray, "height width"]:
+    """The ids in a grey, palette or 16-bit label mask."""
+    image = decode(path)
+    _check_two_to_one(image.size, path)
+    ids = np.asarray(image)
+    if (image.mode in ("RGB", "RGBA") and (ids[..., 1:3] == ids[..., :1]).all()) or image.mode == "LA":
+        ids = ids[..., 0]  # WebP has no grey, and editors save grey as RGB
+    if ids.ndim == 3 or image.mode == "F":
+        kind = "holds floats" if image.mode == "F" else "is a colour picture"
+        raise ValueError(f"{path} {kind}; a mask holds one class id a pixel, as grey, palette or 16-bit")
+    if image.format in ("JPEG", "MPO"):
+        raise ValueError(f"{path} is a JPEG, which blends class ids; save masks as PNG")
+    return np.asarray(image.convert("L")) // 255 if image.mode == "1" else ids
+
+
+def as_photo(source: Any) -> Image.Image:
+    """What `open_photo` gives, from a path, a `Panorama`, or (H, W, 3) uint8 or floats in [0, 1]."""
+    if isinstance(source, str | PathLike):
+        return open_photo(source)
+    rgb, valid = source if isinstance(source, Panorama) else (source, None)
+    rgb = np.asarray(rgb.detach().cpu() if hasattr(rgb, "detach") else rgb)
+    if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
+        raise ValueError(
+            f"a panorama is a path, a Panorama or an (H, W, 3) array, not an array of shape {rgb.shape}"
+        )
+    _check_size((rgb.shape[1], rgb.shape[0]), "the array")
+    _check_two_to_one((rgb.shape[1], rgb.shape[0]), "the array")
+    image = Image.fromarray(_quantised(rgb, "the array"))
+    if valid is not None and not valid.all():
+        image.putalpha(Image.fromarray(np.asarray(valid, bool)))
+    return image
+
+
+def to_panorama(photo: Image.Image) -> Panorama:
+    """The float arrays of what `open_photo` gives."""
+    pixels = np.asarray(photo)
+    rgb = np.divide(pixels[..., :3], 255, dtype=np.float32)
+    if photo.mode == "RGB":
+        return Panorama(rgb, np.ones(rgb.shape[:2], bool))
+    valid = pixels[..., 3] > 0
+    rgb[~valid] = 0
+    return Panorama(rgb, valid)
+
+
+def decode(path: StrPath) -> Image.Image:
+    """The pixels of a file in the mode it has, turned as its EXIF orientation says."""
+    with Path(path).open("rb") as file:
+        try:
+            with _LIMIT_LOCK:  # only the header is read here, and the refusal below gives the size
+                limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+                try:
+                    image = Image.open(file, formats=_FORMATS)
+                finally:
+                    Image.MAX_IMAGE_PIXELS = limit
+            if image.width * image.height <= MAX_PIXELS:
+                ImageOps.exif_transpose(image, in_place=True)  # which decodes it
+        except UnidentifiedImageError:
+            cause = "is not a JPEG, PNG, WebP or TIFF image" if Path(path).stat().st_size else "is empty"
+            raise ValueError(f"{path} {cause}") from None
+        except (OSError, SyntaxError, ValueError) as error:
+            raise ValueError(f"{path} is damaged: {error}") from None
+    _check_size(image.size, path)
+    return image
+
+
+def _eight_bit(image: Image.Image, name: StrPath) -> Image.Image:
+    if image.mode == "F":
+        return Image.fromarray(_quantised(np.asarray(image), name)).convert("RGB")
+    if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey to white
+        grey = np.asarray(image)
+        if grey.min() < 0 or grey.max() > 65535:
+            raise ValueError(f"{name} holds values outside 16 bits; save it with 8 or 16 bits a channel")
+        clear, image = image.info.get("transparency"), Image.fromarray((grey >> 8).astype(np.uint8))
+        if clear is not None:
+            image.putalpha(Image.fromarray(grey != clear))
+    if image.has_transparency_data:
+        image = image.convert("RGBA") if image.mode != "RGBA" else image
+        alpha = image.getchannel("A")
+        if alpha.getextrema() != (255, 255):
+            image.putalpha(alpha.point(lambda opacity: 255 * (opacity >= 128)))
+            return image
+    return image.convert("RGB") if image.mode != "RGB" else image
+
+
+def _quantised(values: np.ndarray, name: StrPath) -> np.ndarray:
+    if values.dtype == np.uint8:
+        return values
+    if values.dtype.kind != "f":
+        raise ValueError(f"{name} is {values.dtype}; colour is uint8, or floats in [0, 1]")
+    low, high = values.min(), values.max()
+    if np.isnan(low):
+        raise ValueError(f"{name} holds NaN")
+    if low < -1e-3 or high > 1 + 1e-3:  # interpolation may round past the ends
+        raise ValueError(f"{name} runs from {low:g} to {high:g}; floating-point colour is in [0, 1]")
+    pixels = np.empty(values.shape, np.uint8)
+    for row in range(0, len(values), 64):  # no second float copy of a large picture
+        pixels[row : row + 64] = np.rint(values[row : row + 64].astype(np.float32) * 255)
+    return pixels
+
+
+def _on_whole_sphere(image: Image.Image, xmp: bytes, name: StrPath) -> Image.Image:
+    """Place a cropped panorama where its GPano tags say. XMP gives a tag as an attribute or as an element."""
+    tags = dict(re.findall(rb"""GPano:(\w+)\s*(?:=\s*["']|>)\s*(-?\d+)""", xmp))
+    if not all(tag.encode() in tags for tag in _GPANO):
+        _check_two_to_one(image.size, name, ", and it has no GPano tags that place it")
+        return image
+    width, height, left, top, full_width, full_height = (int(tags[tag.encode()]) for tag in _GPANO)
+    scale = image.width / width if width > 0 else 0  # editors resize a picture and keep its tags
+    covers_all = (width, height) == (full_width, full_height)
+    if covers_all and _is_two_to_one(image.size):
+        return image
+    fits = 0 < width <= full_width and -2 <= top <= full_height - height + 2
+    if not fits or abs(height * scale - image.height) > 2 or not _is_two_to_one((full_width, full_height)):
+        raise ValueError(
+            f"{name} is {image.width}×{image.height}, which does not fit its GPano tags: "
+            f"{width}×{height} at ({left}, {top}) in a 2:1 panorama of {full_width}×{full_height}"
+        )
+    size = (round(full_width * scale), round(full_height * scale))
+    _check_size(size, f"{name}, placed by its GPano tags,")
+    sphere = Image.new("RGBA", size)
+    column = round(left * scale) % size[0]
+    for start in (column, column - size[0]):  # the crop may cross ±180°
+        sphere.paste(image, (start, round(top * scale)))
+    return sphere
+
+
+def _is_two_to_one(size: tuple[int, int]) -> bool:
+    return abs(size[0] - 2 * size[1]) <= min(4, size[1] // 2)  # either side may be two pixels off
+
+
+def _check_two_to_one(size: tuple[int, int], name: StrPath, remark: str = "") -> None:
+    if not _is_two_to_one(size):
+        raise ValueError(f"{name} is {size[0]}×{size[1]}, not the 2:1 of an equirectangular panorama{remark}")
+
+
+def _check_size(size: tuple[int, int], name: StrPath) -> None:
+    if size[0] * size[1] > MAX_PIXELS:
+        raise ValueError(f"{name} is {size[0]}×{size[1]}, over the limit of {MAX_PIXELS // 10**6} megapixels")
