@@ -1,0 +1,108 @@
+"""Rotations, and the paper's nearest-node way of applying one. R moves what was at p to R·p."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from jaxtyping import Float, Int, Shaped
+
+from .arrays import Field, as_field, as_numpy, require_finite, take
+from .sphere import Icosphere, icosphere, rank_of
+
+if TYPE_CHECKING:
+    from scipy.spatial.transform import Rotation
+
+# A scipy Rotation, or an orthogonal 3×3 array or tensor, which may be a mirror.
+RotationLike: TypeAlias = Any
+
+# Wide enough for a matrix typed with three decimals.
+_ORTHOGONALITY_TOLERANCE = 2e-3
+
+
+def as_matrix(rotation: RotationLike) -> Float[np.ndarray, "3 3"]:
+    """One rotation or mirror as a float64 matrix, orthogonal to rounding."""
+    matrix = as_numpy(rotation.as_matrix() if hasattr(rotation, "as_matrix") else rotation)
+    if matrix.shape not in ((3, 3), (1, 3, 3)):
+        raise ValueError(f"a rotation is one scipy Rotation or one 3×3 matrix, not of shape {matrix.shape}")
+    matrix = matrix.astype(np.float64).reshape(3, 3)
+    require_finite(matrix, "the rotation")
+    drift = abs(matrix @ matrix.T - np.eye(3)).max()
+    if drift > _ORTHOGONALITY_TOLERANCE:
+        raise ValueError(f"the rotation matrix is not orthogonal: R·Rᵀ is off the identity by {drift:.3g}")
+    if drift > 1e-14:
+        left, _, right = np.linalg.svd(matrix)
+        return left @ right
+    return matrix
+
+
+def rotation_map(rank: int, rotation: RotationLike) -> Int[np.ndarray, " L"]:
+    """idx(g) of Eq. 18: for each node i, the node nearest to R⁻¹·p_i. `x[idx]` is the rotated field.
+
+    It is a permutation for the mesh's 120 symmetries. Any other rotation repeats some nodes and drops others.
+    """
+    from .locate import nearest_nodes
+
+    sphere = icosphere(rank)
+    return nearest_nodes(sphere, sphere.points, turn=as_matrix(rotation).T)
+
+
+def rotate_nodes(x: Shaped[Field, "*batch L C"], rotation: RotationLike) -> Shaped[Field, "*batch L C"]:
+    """Rotate a field of shape (..., L, C) or (L,) by `rotation_map`. Values are moved, never blended."""
+    x = as_field(x)
+    return take(x, rotation_map(sphere_of(x).rank, rotation), axis=node_axis(x))
+
+
+def node_axis(x: Any) -> int:
+    """Where the nodes are in a field of shape (..., L, C) or (L,)."""
+    return max(x.ndim - 2, 0)
+
+
+def sphere_of(x: Any) -> Icosphere:
+    """The icosphere that a field of shape (..., L, C) or (L,) lives on."""
+    try:
+        return icosphere(rank_of(x.shape[node_axis(x)] if x.ndim else 0))
+    except ValueError as error:
+        raise ValueError(f"a field has shape (..., L, C) or (L,), and in {tuple(x.shape)} {error}") from None
+
+
+def yaw_pitch_roll(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> Rotation:
+    """Rz(yaw)·Ry(pitch)·Rx(roll), in right-handed degrees. The centre of a panorama is +x."""
+    angles = np.array([yaw, pitch, roll], dtype=float)
+    require_finite(angles, "(yaw, pitch, roll)")
+    return _rotation().from_euler("ZYX", angles, degrees=True)
+
+
+def random_rotations(count: int, seed: int | np.random.Generator = 0) -> Rotation:
+    """`count` rotations drawn uniformly from SO(3)."""
+    return _rotation().from_quat(np.random.default_rng(seed).normal(size=(count, 4)))
+
+
+def stress_rotations(count: int, seed: int | np.random.Generator = 0) -> Rotation:
+    """The paper's stress test: "zyx" Euler angles, uniform up to (360°, 180°, 360°). Not uniform on SO(3)."""
+    angles = np.random.default_rng(seed).uniform(0, (360, 180, 360), size=(count, 3))
+    return _rotation().from_euler("zyx", angles, degrees=True)
+
+
+def random_tilt(rng: np.random.Generator | np.random.RandomState, max_degrees: float = 35.0) -> Rotation:
+    """Pose35's draw: a uniformly random axis, then an angle uniform up to `max_degrees`."""
+    axis = rng.normal(size=3)
+    return _rotation().from_rotvec(axis / np.linalg.norm(axis) * rng.uniform(0, max_degrees), degrees=True)
+
+
+def levelling(up: Float[Any, " 3"]) -> Rotation:
+    """The smallest rotation that takes `up` to +z. Straight down turns about x, which keeps the centre."""
+    up = as_numpy(up).astype(np.float64)
+    if up.shape != (3,) or not 0 < np.linalg.norm(up) < np.inf:
+        raise ValueError(f"up must be three finite numbers, not all zero, but is {up.tolist()}")
+    x, y, z = up
+    lean = np.hypot(x, y)
+    axis = np.array([y, -x, 0]) / lean if lean else np.array([1.0, 0, 0])
+    return _rotation().from_rotvec(axis * np.arctan2(lean, z))
+
+
+def _rotation() -> type[Rotation]:
+    """Imported late: it brings all of scipy.spatial, a third of a second that plain matrices do not need."""
+    from scipy.spatial.transform import Rotation
+
+    return Rotation

@@ -1,0 +1,171 @@
+"""The icosphere: nodes, triangles, area weights and neighbourhoods."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from . import icosahedron
+from .arrays import Field, like, read_only
+
+MAX_RANK = 9
+
+
+def node_count(rank: int) -> int:
+    """L = 10·4^rank + 2."""
+    if not isinstance(rank, Integral) or not 0 <= rank <= MAX_RANK:
+        raise ValueError(f"the rank must be a whole number from 0 to {MAX_RANK}, not {rank!r}")
+    return 10 * 4 ** int(rank) + 2
+
+
+def rank_of(length: int) -> int:
+    """The rank of the icosphere that has `length` nodes."""
+    lengths = [node_count(rank) for rank in range(MAX_RANK + 1)]
+    if length not in lengths:
+        raise ValueError(
+            f"no icosphere has {length} nodes: ranks 0 to {MAX_RANK} have {', '.join(map(str, lengths))}"
+        )
+    return lengths.index(length)
+
+
+def icosphere(rank: int) -> "Icosphere":
+    """The icosahedron with every triangle split in four, `rank` times over. One object per rank is shared."""
+    node_count(rank)
+    return _shared(int(rank))
+
+
+@cache
+def _shared(rank: int) -> "Icosphere":
+    return Icosphere(rank)
+
+
+@dataclass(frozen=True)
+class Icosphere:
+    """A mesh of the unit sphere, from `icosphere(rank)`. Its arrays are computed on first use, and read-only.
+
+    The nodes of the rank below come first, in their own order. Every later node is the midpoint of one of
+    that rank's edges.
+    """
+
+    rank: int
+
+    def __len__(self) -> int:
+        return node_count(self.rank)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return icosphere, (self.rank,)
+
+    @property
+    def spacing(self) -> float:
+        """√(4π/L), in radians: the side of a square with the mean area of a node."""
+        return (4 * np.pi / len(self)) ** 0.5
+
+    @property
+    def coarser(self) -> "Icosphere":
+        """The icosphere one rank below."""
+        if self.rank == 0:
+            raise ValueError("rank 0 is the icosahedron: there is no coarser rank")
+        return icosphere(self.rank - 1)
+
+    @cached_property
+    def points(self) -> Float[np.ndarray, "L 3"]:
+        """The nodes, as unit vectors with z up."""
+        if self.rank == 0:
+            return icosahedron.CORNERS
+        coarse = self.coarser.points
+        first, second = coarse.take(self.midpoint_ends.T, axis=0)
+        midpoints = first + second
+        midpoints /= np.sqrt(np.einsum("ij,ij->i", midpoints, midpoints))[:, None]
+        return read_only(np.concatenate([coarse, midpoints]))
+
+    @cached_property
+    def faces(self) -> Int[np.ndarray, "F 3"]:
+        """Triangles, anticlockwise from outside. Face f of the rank below becomes faces 4f to 4f + 3."""
+        if self.rank == 0:
+            return icosahedron.FACES
+        coarse = self.coarser
+        start, end = coarse.faces, coarse.faces[:, [1, 2, 0]]
+        order = np.argsort(np.maximum(start, end) << 32 | np.minimum(start, end), axis=None)
+        midpoints = np.empty_like(order)
+        midpoints[order] = len(coarse) + np.arange(len(order)) // 2  # each edge is a side of two faces
+        (a, b, c), (ab, bc, ca) = start.T, midpoints.reshape(-1, 3).T
+        return read_only(np.stack([a, ab, ca, ab, b, bc, ca, bc, c, ab, bc, ca], axis=1).reshape(-1, 3))
+
+    @cached_property
+    def edges(self) -> Int[np.ndarray, "E 2"]:
+        """Every edge once, as (lower, higher) node, sorted by the higher and then the lower."""
+        start, end = self.faces, self.faces[:, [1, 2, 0]]
+        keys = np.sort((end << 32 | start)[start < end])
+        return read_only(np.stack([keys & 0xFFFFFFFF, keys >> 32], axis=1))
+
+    @property
+    def midpoint_ends(self) -> Int[np.ndarray, "L-Lc 2"]:
+        """For each node that is new at this rank, the (lower, higher) coarse nodes that it lies between."""
+        return self.coarser.edges
+
+    @cached_property
+    def parents(self) -> Int[np.ndarray, " L"]:
+        """Eq. 14: the nearest node of the rank below. For a midpoint that is a tie; the lower index wins."""
+        return read_only(np.concatenate([np.arange(len(self.coarser)), self.midpoint_ends[:, 0]]))
+
+    @cached_property
+    def area_weights(self) -> Float[np.ndarray, " L"]:
+        """ω of Eq. 1: a third of the flat area of each triangle that touches the node, over the mean."""
+        # The 20 faces of the icosahedron are subdivided alike, so one of them gives every area.
+        a, b, c = self.points[self.faces[: 4**self.rank].T]
+        face_areas = np.tile(np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2, 20)
+        areas = np.bincount(self.faces.ravel(), np.repeat(face_areas / 3, 3))
+        return read_only(areas / areas.mean())
+
+    @property
+    def symmetries(self) -> Float[np.ndarray, "120 3 3"]:
+        """The matrices that take nodes to nodes: the identity, 59 more rotations, then 60 mirrors."""
+        return icosahedron.symmetries()
+
+    def neighbours(self, rings: int = 2) -> Int[np.ndarray, "L K"]:
+        """N(i): the nodes within `rings` edges of each node, as int32. j is in N(i) whenever i is in N(j).
+
+        The node itself comes first, then each ring in order of index, then -1 as padding. K is 7, 19, 37, ...
+        for 1, 2, 3, ... rings, or less on a mesh too coarse to fill them.
+        """
+        if not isinstance(rings, Integral) or rings < 0:
+            raise ValueError(f"the number of rings must be a whole number, 0 or more, not {rings!r}")
+        return _neighbours(self, int(rings))
+
+    def nearest(self, directions: Float[Field, "*shape 3"]) -> Int[Field, " *shape"]:
+        """The node nearest to each direction, exactly. Directions need not be of unit length."""
+        from .locate import nearest_nodes
+
+        return like(nearest_nodes(self, directions), directions)
+
+    def barycentric(
+        self, directions: Float[Field, "*shape 3"]
+    ) -> tuple[Int[Field, "*shape 3"], Float[Field, "*shape 3"]]:
+        """The corners of the triangle that each direction passes through, and their weights (sum 1)."""
+        from .locate import barycentric_weights
+
+        nodes, weights = barycentric_weights(self, directions)
+        return like(nodes, directions), like(weights, directions)
+
+
+@cache
+def _neighbours(sphere: Icosphere, rings: int) -> Int[np.ndarray, "L K"]:
+    from scipy import sparse
+
+    count = len(sphere)
+    sides = sphere.faces.astype(np.int32).ravel(), sphere.faces[:, [1, 2, 0]].astype(np.int32).ravel()
+    adjacent = sparse.csr_array((np.ones(len(sides[0]), bool), sides), shape=(count, count))
+    within = ring = sparse.eye_array(count, dtype=bool, format="csr")
+    by_ring = [ring]
+    for _ in range(rings):
+        ring = (ring @ adjacent).sorted_indices() > within
+        within = within + ring
+        by_ring.append(ring)
+    members = sparse.hstack(by_ring, format="csr")
+    sizes = np.diff(members.indptr)
+    table = np.full((count, sizes.max()), -1, np.int32)
+    table[np.arange(sizes.max()) < sizes[:, None]] = members.indices % count
+    return read_only(table)
