@@ -1,0 +1,23 @@
+"""Files that are replaced whole or not at all, so that a kill or a full disk loses nothing saved."""
+
+import os
+import threading
+from pathlib import Path
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write beside the file, flush to the disk, and only then take its place. Writers may race.
+
+    A killed writer leaves a hidden `*.partial` file, which is safe to delete.
+    """
+    partial = path.with_name(f".{os.getpid()}-{threading.get_ident()}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
