@@ -1,6 +1,7 @@
 from .equirect import argmax_to_equirect as argmax_to_equirect
 from .equirect import photo_to_sphere as photo_to_sphere
 from .equirect import rotate_equirect as rotate_equirect
+from .equirect import rotate_photo as rotate_photo
 from .equirect import to_equirect as to_equirect
 from .equirect import to_sphere as to_sphere
 from .equivariance import Equivariance as Equivariance

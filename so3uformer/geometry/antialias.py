@@ -16,8 +16,8 @@ from .sphere import Icosphere
 from .tangent import spherical_angles
 from .taps import Taps, weighted_sum
 
-_PIXELS_PER_SPACING = 1.5
-_DISC_RADIUS = 1.15  # in node spacings
+_PIXELS_PER_SPACING = 2
+_DISC_RADIUS = 1.2  # in node spacings
 _VALUES_PER_BAND = 1 << 20
 
 
@@ -26,8 +26,10 @@ def working_height(sphere: Icosphere) -> int:
     return 2 * round(_PIXELS_PER_SPACING * np.pi / sphere.spacing / 2)
 
 
-def filter_to_nodes(image: Shaped[Field, "H W C"], sphere: Icosphere) -> Float[Field, "L C"]:
-    """The filtered image at the nodes. It is read in bands, so a huge one needs little extra memory."""
+def filter_to_nodes(
+    image: Shaped[Field, "H W C"], sphere: Icosphere, origins: Float[np.ndarray, "L 3"] | None
+) -> Float[Field, "L C"]:
+    """The filtered image at the nodes, or at `origins`. It is read in bands, to need little extra memory."""
     height, width, channels = image.shape
     small = working_height(sphere)
     rows, row_weights = _tent(height, small)
@@ -43,11 +45,12 @@ def filter_to_nodes(image: Shaped[Field, "H W C"], sphere: Icosphere) -> Float[F
         down = Taps.from_rows(band - first, row_weights[start : start + step])
         short = weighted_sum(image[first : last + 1].reshape(1, -1, width * channels), down)
         bands.append(weighted_sum(short.reshape(-1, width, channels), across))
-    return weighted_sum(concatenate(bands).reshape(1, -1, channels), _disc_taps(sphere))[0]
+    discs = _node_discs(sphere) if origins is None else _discs(sphere, origins)
+    return weighted_sum(concatenate(bands).reshape(1, -1, channels), discs)[0]
 
 
 def _tent(size: int, smaller: int) -> tuple[np.ndarray, np.ndarray]:
-    """Pixels (some past either end) and weights that shrink one axis, as linear interpolation run backwards."""
+    """The pixels (some past either end) and weights of a tent filter that shrinks one axis."""
     scale = size / smaller
     centres = (np.arange(smaller)[:, None] + 0.5) * scale - 0.5
     reach = max(scale, 1)
@@ -57,10 +60,14 @@ def _tent(size: int, smaller: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @lru_cache(maxsize=4)
-def _disc_taps(sphere: Icosphere) -> Taps:
+def _node_discs(sphere: Icosphere) -> Taps:
+    return _discs(sphere, sphere.points.copy())
+
+
+def _discs(sphere: Icosphere, centres: Float[np.ndarray, "L 3"]) -> Taps:
     height, radius = working_height(sphere), _DISC_RADIUS * sphere.spacing
     phi, theta = pixel_angles(height, 2 * height)
-    # A pixel lies in π·_DISC_RADIUS², about 4.2, discs on average, and never in 8.
+    # A pixel lies in π·_DISC_RADIUS², about 4.5, discs on average, and in 5.9 where nodes are densest.
     capacity = 8 * 2 * height**2
     starts, pixels, weights = (
         np.zeros(len(sphere) + 1, np.int64),
@@ -68,7 +75,7 @@ def _disc_taps(sphere: Icosphere) -> Taps:
         np.empty(capacity),
     )
     grid = np.sin(phi), np.cos(phi), np.sin(theta), np.cos(theta)
-    _fill_discs(sphere.points, *spherical_angles(sphere.points), radius, *grid, starts, pixels, weights)
+    _fill_discs(centres, *spherical_angles(centres), radius, *grid, starts, pixels, weights)
     return Taps(starts, pixels[: starts[-1]], weights[: starts[-1]])
 
 

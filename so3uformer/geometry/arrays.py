@@ -44,7 +44,7 @@ def like(array: np.ndarray, x: Any) -> Any:
     return sys.modules["torch"].from_numpy(np.require(array, requirements="W")).to(x.device)
 
 
-def take(x: Field, index: np.ndarray, axis: int = 0) -> Field:
+def take(x: Any, index: np.ndarray, axis: int = 0) -> Any:
     """`np.take` for either kind of array."""
     if is_tensor(x):
         return x[(slice(None),) * (axis % x.ndim) + (like(index, x),)]

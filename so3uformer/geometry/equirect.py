@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Float, Int, Shaped, UInt8
 
 from .antialias import filter_to_nodes, working_height
-from .arrays import Field, as_field, as_numpy, is_continuous, like, read_only, require_finite, take
+from .arrays import Field, as_field, as_numpy, is_continuous, is_tensor, like, read_only, require_finite, take
 from .pixels import (
     bilinear_taps,
     checked_height,
@@ -27,31 +27,35 @@ from .taps import BAND, Taps, fill_rows, weighted_sum
 _CACHED_HEIGHT = 512
 
 
-def to_sphere(image: Shaped[Field, "H W *C"], rank: int, antialias: bool = True) -> Shaped[Field, " L *C"]:
+def to_sphere(
+    image: Shaped[Field, "H W *C"], rank: int, antialias: bool = True, rotation: RotationLike | None = None
+) -> Shaped[Field, " L *C"]:
     """Sample an equirectangular image, (H, W, C) or (H, W), at the nodes of `icosphere(rank)`.
 
     Floats are sampled bilinearly, as in the paper, or filtered if the image is finer than the sphere and
     `antialias` is on. Integers count as labels, uint8 too: for a uint8 photo use `photo_to_sphere`.
+    A `rotation` turns the scene on the way, with no second resampling.
     """
     image, sphere = as_field(image), icosphere(rank)
     if is_continuous(image):
-        return _interpolate(image, sphere, antialias)
-    pixels = _node_pixels(sphere, *panorama_size(image))
-    return image[tuple(like(index, image) for index in pixels)]
+        return _interpolate(image, sphere, antialias, rotation)
+    height, width = panorama_size(image)
+    if rotation is None:
+        pixels = _node_pixels(sphere, height, width)
+    else:
+        pixels = nearest_pixels(sphere.points @ as_matrix(rotation), height, width)
+    return image[like(pixels // width, image), like(pixels % width, image)]
 
 
 def photo_to_sphere(
-    photo: UInt8[Field, "H W *C"], rank: int, antialias: bool = True
+    photo: UInt8[Field, "H W *C"], rank: int, antialias: bool = True, rotation: RotationLike | None = None
 ) -> Float[Field, " L *C"]:
-    """`to_sphere(photo / 255, rank)` in float32, with no floating-point copy of the photo."""
-    photo = as_field(photo)
-    if not str(photo.dtype).endswith("uint8"):
-        raise ValueError(f"photo_to_sphere takes uint8, not {photo.dtype}: use to_sphere for floats")
-    return _interpolate(photo, icosphere(rank), antialias) / 255
+    """`to_sphere(photo / 255, ...)` in float32, with no floating-point copy of the photo."""
+    return _interpolate(_as_photo(photo), icosphere(rank), antialias, rotation) / 255
 
 
 def to_equirect(x: Shaped[Field, " L *C"], height: int = 512) -> Shaped[Field, "H 2*H *C"]:
-    """Draw a field, (L, C) or (L,), as an equirectangular image. Floats vary linearly across each triangle."""
+    """Draw a field, (L, C) or (L,), as an equirectangular image. Floats vary linearly in each triangle."""
     x, height = as_field(x), checked_height(height)
     sphere = _sphere_of_one(x)
     if not is_continuous(x):
@@ -93,10 +97,27 @@ def argmax_to_equirect(scores: Float[Field, "L classes"], height: int = 512) -> 
 
 def rotate_equirect(image: Shaped[Field, "H W *C"], rotation: RotationLike) -> Shaped[Field, "H W *C"]:
     """Rotate an equirectangular image, so that what was at p is at R·p. Floats are sampled bilinearly."""
-    image, matrix = as_field(image), as_matrix(rotation)
+    image = as_field(image)
+    return _rotate(image, as_matrix(rotation), blend=is_continuous(image))
+
+
+def rotate_photo(photo: UInt8[Field, "H W *C"], rotation: RotationLike) -> UInt8[Field, "H W *C"]:
+    """`rotate_equirect` for 8-bit colour: bilinear and rounded, with no floating-point copy of the photo."""
+    return _rotate(_as_photo(photo), as_matrix(rotation), blend=True)
+
+
+def _as_photo(photo: Any) -> Any:
+    photo = as_field(photo)
+    if not str(photo.dtype).endswith("uint8"):
+        raise ValueError(f"a photo must be uint8, not {photo.dtype}")
+    return photo
+
+
+def _rotate(image: Any, matrix: Float[np.ndarray, "3 3"], blend: bool) -> Any:
     height, width = panorama_size(image)
     phi, theta = pixel_angles(height, width)
     flat = image.reshape(height * width, -1)
+    flat = flat.contiguous() if is_tensor(flat) else np.ascontiguousarray(flat)  # once, not once a band
     # R⁻¹·p = sin φ·R⁻¹(cos θ, sin θ, 0) + cos φ·R⁻¹(0, 0, 1): one matrix product gives a band of rows.
     equator = np.stack([np.cos(theta), np.sin(theta)], axis=-1) @ matrix[:2]
     basis = np.stack([equator.ravel(), np.tile(matrix[2], width)])
@@ -104,21 +125,23 @@ def rotate_equirect(image: Shaped[Field, "H W *C"], rotation: RotationLike) -> S
 
     def rows(start: int, stop: int) -> Any:
         origins = latitudes[start:stop] @ basis
-        if not is_continuous(image):
+        if not blend:
             return take(flat, nearest_pixels(origins, height, width))
         band = weighted_sum(flat[None], bilinear_taps(origins, height, width))
         require_finite(band, "the image")
-        return band
+        return band if is_continuous(image) else band.round()
 
     return fill_rows(image, tuple(image.shape), rows)
 
 
-def _interpolate(image: Any, sphere: Icosphere, antialias: bool) -> Any:
+def _interpolate(image: Any, sphere: Icosphere, antialias: bool, rotation: RotationLike | None) -> Any:
     height, width = panorama_size(image)
+    origins = None if rotation is None else sphere.points @ as_matrix(rotation)
     if antialias and height > working_height(sphere):
-        x = filter_to_nodes(image.reshape(height, width, -1), sphere)
+        x = filter_to_nodes(image.reshape(height, width, -1), sphere, origins)
     else:
-        x = weighted_sum(image.reshape(1, height * width, -1), _node_taps(sphere, height, width))
+        taps = _node_taps(sphere, height, width) if origins is None else bilinear_taps(origins, height, width)
+        x = weighted_sum(image.reshape(1, height * width, -1), taps)
     require_finite(x, "the image")
     return x.reshape(len(sphere), *image.shape[2:])
 
@@ -135,8 +158,8 @@ def _node_taps(sphere: Icosphere, height: int, width: int) -> Taps:
 
 
 @lru_cache(maxsize=8)
-def _node_pixels(sphere: Icosphere, height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
-    return np.divmod(nearest_pixels(sphere.points, height, width), width)
+def _node_pixels(sphere: Icosphere, height: int, width: int) -> Int[np.ndarray, " L"]:
+    return nearest_pixels(sphere.points, height, width)
 
 
 def _triangle_taps(sphere: Icosphere, height: int, start: int, stop: int) -> Taps:

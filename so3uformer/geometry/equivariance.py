@@ -43,7 +43,7 @@ def equivariance_error(
 
     `f` takes and returns fields of shape (..., L, C) or (L,), and may change the rank and the channels.
 
-    Unless R is a symmetry of the mesh, moving values to their nearest nodes jitters them, and even a perfectly
+    Unless R is a symmetry of the mesh, moving values to their nearest nodes jitters them, and even a truly
     equivariant `f` shows an error. `.floor` estimates that share. A round trip jitters about as much as the
     rotation does, but leaves the scene the same way up, so a preference for one direction cannot show in it.
     An error near the floor is the mesh's fault; an error far above it is the function's.

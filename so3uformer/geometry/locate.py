@@ -38,7 +38,7 @@ def nearest_nodes(
 def barycentric_weights(
     sphere: Icosphere, directions: Any
 ) -> tuple[Int[np.ndarray, "*shape 3"], Float[np.ndarray, "*shape 3"]]:
-    """The corners of each direction's triangle, and the weights of the point where it pierces the triangle."""
+    """The corners of each direction's triangle, and the weights of the point where it pierces it."""
     directions = _as_directions(directions)
     nodes, weights = np.empty(directions.shape, np.int64), np.empty(directions.shape)
     _run(sphere, directions, _IDENTITY, nodes.reshape(-1, 3), weights.reshape(-1, 3))
@@ -62,7 +62,7 @@ def _run(
 
 @cache
 def _first_step() -> tuple[Float[np.ndarray, "4 3"], Int[np.ndarray, "8 4"], Float[np.ndarray, "20 3 3"]]:
-    """The four face centres of the positive octant, their faces in each octant, and each face's A, B, C basis."""
+    """The positive octant's four face centres, their faces in each octant, and each face's basis."""
     centres = CORNERS[FACES].sum(axis=1)
     positive = centres[(centres > -1e-9).all(axis=1)]
     signs = np.array(list(product((1, -1), repeat=3)))
@@ -72,7 +72,7 @@ def _first_step() -> tuple[Float[np.ndarray, "4 3"], Int[np.ndarray, "8 4"], Flo
 
 @cache
 def _edge_sums(rank: int) -> Float[np.ndarray, "triangles 3"]:
-    """|A + B|, |B + C|, |C + A| in the first face's triangles, rank after rank: row t has children 4t + 1..4."""
+    """|A + B|, |B + C|, |C + A| in the first face, rank after rank: row t has children 4t + 1 to 4t + 4."""
     corners = np.concatenate([icosphere(r).points[icosphere(r).faces[: 4**r]] for r in range(rank + 1)])
     return np.linalg.norm(corners + corners[:, [1, 2, 0]], axis=-1)
 
@@ -92,8 +92,9 @@ def _descend(
     nodes: np.ndarray,
     weights: np.ndarray,
 ) -> None:
-    """Fill `nodes` with three corners and `weights` with theirs, or one column of `nodes` with the nearest."""
+    """Fill in three corners and their weights or, if `weights` is empty, only the nearest corner."""
     on_a, on_b, on_c = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
+    sum_ab, sum_bc, sum_ca = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
     roots, rows = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64)
     first_leaf = (4**rank - 1) // 3
     for block in range(start, stop, _BLOCK):
@@ -117,9 +118,11 @@ def _descend(
             roots[i], rows[i] = root, 0
 
         for _ in range(rank):
+            for i in range(size):  # look-ups apart, so that the next loop is vectorised and never branches
+                row = np.uint64(rows[i])
+                sum_ab[i], sum_bc[i], sum_ca[i] = sums[row, 0], sums[row, 1], sums[row, 2]
             for i in range(size):
-                a, b, c, row = on_a[i], on_b[i], on_c[i], np.uint64(rows[i])
-                ab, bc, ca = sums[row, 0], sums[row, 1], sums[row, 2]
+                a, b, c, ab, bc, ca = on_a[i], on_b[i], on_c[i], sum_ab[i], sum_bc[i], sum_ca[i]
                 # A positive excess puts the direction in that corner's child; none, in the middle one.
                 excess_a, excess_b, excess_c = a - b - c, b - c - a, c - a - b
                 child = 3
@@ -142,7 +145,7 @@ def _descend(
                 # |A - B|² = 4 - |A + B|², and the corner nearest to the direction has the least of these.
                 ab, bc, ca = 4 - sums[row, 0] ** 2, 4 - sums[row, 1] ** 2, 4 - sums[row, 2] ** 2
                 to_a, to_b, to_c = b * ab + c * ca, a * ab + c * bc, a * ca + b * bc
-                nodes[block + i, 0] = faces[face, 2 if to_c < min(to_a, to_b) else int(to_b < to_a)]
+                nodes[block + i, 0] = faces[face, max(2 * (to_c < min(to_a, to_b)), int(to_b < to_a))]
 
 
 @njit(nogil=True, cache=True)

@@ -112,7 +112,7 @@ def _project(
 
 @njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"}, inline="always")
 def _arctan2(y: float, x: float) -> float:
-    """atan2 to 1e-15 in plain arithmetic, which the compiler vectorises: several times the C library's speed."""
+    """atan2 to 1e-15 in plain arithmetic, which the compiler can vectorise, unlike the C library's."""
     low, high = min(abs(x), abs(y)), max(abs(x), abs(y), 1e-100)
     high += np.sqrt(low * low + high * high)  # each of these two lines halves the angle
     high += np.sqrt(low * low + high * high)

@@ -26,7 +26,7 @@ def area_pool(rank: int) -> csr_array:
 
 
 def symmetric_pool(rank: int) -> csr_array:
-    """Eq. 15 with no tie to break: a midpoint gives half of its ω to each of the two nodes it lies between."""
+    """Eq. 15 with no tie to break: a midpoint gives half of its ω to each end of its edge."""
     fine = icosphere(rank)
     children, parents = _both_parents(rank)
     halves = fine.area_weights[children] / 2

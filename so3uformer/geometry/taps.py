@@ -9,7 +9,7 @@ from jaxtyping import Float, Int, Shaped
 from numba import njit
 
 from ..parallel import parallel_for
-from .arrays import Field, as_numpy, is_tensor, like
+from .arrays import as_numpy, is_tensor, like
 
 # Outputs handled at a time when taps are made on the fly: enough to share out, few enough to stay in cache.
 BAND = 1 << 17
@@ -30,10 +30,10 @@ class Taps(NamedTuple):
         return cls(np.arange(0, sources.size + 1, sources.shape[-1]), sources.ravel(), weights.ravel())
 
 
-def weighted_sum(x: Shaped[Field, "B N C"], taps: Taps) -> Float[Field, "B outputs C"]:
+def weighted_sum(x: Shaped[Any, "B N C"], taps: Taps) -> Float[Any, "B outputs C"]:
     """Apply `taps` along the middle axis. Floats keep their dtype, and uint8 gives float32."""
     shape = len(x), len(taps.starts) - 1, x.shape[2]
-    if needs_torch(x):
+    if _needs_torch(x):
         weights = sys.modules["torch"].tensor(taps.weights, dtype=x.dtype if x.is_floating_point() else None)
         outputs = like(np.arange(shape[1]).repeat(np.diff(taps.starts)), x)
         terms = x[:, like(taps.sources, x)] * weights.to(x.device)[:, None]
@@ -52,12 +52,12 @@ def weighted_sum(x: Shaped[Field, "B N C"], taps: Taps) -> Float[Field, "B outpu
     return out.astype(result_type, copy=False)
 
 
-def needs_torch(x: Any) -> bool:
+def _needs_torch(x: Any) -> bool:
     """Whether a detour through NumPy would lose a gradient or leave the device."""
     return is_tensor(x) and (x.requires_grad or x.device.type != "cpu")
 
 
-def fill_rows(x: Field, shape: tuple[int, ...], rows: Callable[[int, int], Any]) -> Field:
+def fill_rows(x: Any, shape: tuple[int, ...], rows: Callable[[int, int], Any]) -> Any:
     """An image of `shape` and of x's kind and dtype, from `rows(start, stop)`, a band at a time."""
     image = x.new_empty(shape) if is_tensor(x) else np.empty(shape, x.dtype)
     step = max(1, BAND // shape[1])

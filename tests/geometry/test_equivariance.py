@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+import torch
+
+from so3uformer import geometry as g
+
+SPHERE = g.icosphere(4)
+FIELD = np.sin(SPHERE.points @ np.random.default_rng(0).normal(size=(3, 2)) * 6)
+
+
+def blur(x):
+    return g.midpoint_lift(4) @ (g.symmetric_pool(4) @ x)
+
+
+def shade(x):
+    return blur(x) * SPHERE.points[:, 2:]
+
+
+def test_the_error_is_the_stated_ratio_of_norms():
+    turn = g.yaw_pitch_roll(20, 50, 10)
+    gap = shade(g.rotate_nodes(FIELD, turn)) - g.rotate_nodes(shade(FIELD), turn)
+    result = g.equivariance_error(shade, FIELD, turn)
+    assert result.error == pytest.approx(np.linalg.norm(gap) / np.linalg.norm(shade(FIELD)))
+    assert result.node_errors.argmax() == np.linalg.norm(gap, axis=1).argmax()
+
+
+def test_a_symmetry_of_the_mesh_has_no_floor():
+    fair, biased = (g.equivariance_error(f, FIELD, SPHERE.symmetries[77]) for f in (blur, shade))
+    assert fair.error < 1e-12
+    assert biased.error > 0.5
+    assert fair.floor == biased.floor == 0
+
+
+def test_the_floor_explains_an_equivariant_function_and_no_other():
+    for turn in g.random_rotations(8, seed=1):
+        fair, biased = (g.equivariance_error(f, FIELD, turn) for f in (blur, shade))
+        assert fair.floor / 2 < fair.error < 2 * fair.floor
+        assert biased.error > 3 * biased.floor
+
+
+def test_a_pointwise_function_commutes_exactly_even_in_place():
+    x = torch.tensor(FIELD).expand(2, -1, -1).clone()
+    result = g.equivariance_error(lambda values: values.mul_(3), x, g.yaw_pitch_roll(20, 50, 10))
+    assert (result.error, result.floor) == (0, 0)
+    assert torch.equal(result.output, 3 * x)
+
+
+def test_labels_are_scored_by_the_share_that_disagree():
+    north = SPHERE.points[:, 2] > 1e-9
+    result = g.equivariance_error(lambda _: north * np.uint8(7), FIELD, np.diag([1, -1, -1]))
+    assert result.error == pytest.approx(2 * north.mean())
+
+
+def test_a_zero_output_is_no_error_and_nan_is_named():
+    assert g.equivariance_error(np.zeros_like, FIELD, np.eye(3)).error == 0
+    with pytest.raises(ValueError, match="output of f holds NaN"):
+        g.equivariance_error(lambda x: x * np.nan, FIELD, np.eye(3))
