@@ -1,1 +1,5 @@
+"""Live globes, explorers and figures for fields on the sphere. Names load on first use."""
 
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,9 @@
+from .fields import Colours as Colours
+from .fields import Labels as Labels
+from .fields import Scalars as Scalars
+from .marks import Arcs as Arcs
+from .marks import Arrows as Arrows
+from .marks import Markers as Markers
+from .marks import Polyline as Polyline
+from .viewer import show as show
+from .viewer import vectors as vectors

@@ -1,0 +1,153 @@
+"""What can be painted on the sphere: one colour, number or label for each node."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float32, Integer, UInt8
+
+from so3uformer.classes import UNLABELLED
+from so3uformer.geometry import rank_of
+from so3uformer.palette import class_colours
+
+PALETTE = {
+    "blue": "#0072b2", "orange": "#e69f00", "green": "#009e73", "red": "#d55e00", "purple": "#cc79a7",
+    "sky": "#56b4e9", "yellow": "#f0e442", "grey": "#8a909c",
+}  # fmt: skip
+"""Okabe and Ito's colour-blind-safe set. A colour is one of these names, "#rrggbb", or "ink" (the text's)."""
+
+
+def as_array(values: Any) -> np.ndarray:
+    """A NumPy array from a list, an array, or a tensor on any device."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        values = values.float() if values.is_floating_point() else values
+    return np.asarray(values)
+
+
+@cache
+def colour_map(name: str) -> UInt8[np.ndarray, "256 3"]:
+    """One of matplotlib's colour maps, as a table."""
+    from matplotlib import colormaps
+
+    return colormaps.get_cmap(name)(np.linspace(0, 1, 256), bytes=True)[:, :3]
+
+
+def _as_bytes(colours: Any) -> UInt8[np.ndarray, "n 3"]:
+    colours = as_array(colours)
+    if colours.ndim != 2 or colours.shape[1] != 3:
+        raise ValueError(f"colours have shape (n, 3), not {colours.shape}")
+    if colours.dtype == np.uint8:
+        return colours
+    low, high = colours.min(), colours.max()
+    if not -1e-3 <= low <= high <= 1 + 1e-3:
+        raise ValueError(f"colours are uint8, or floats in [0, 1]; these run from {low:.3g} to {high:.3g}")
+    return (colours.clip(0, 1) * 255 + 0.5).astype(np.uint8)
+
+
+def _one_per_node(values: Any, what: str) -> np.ndarray:
+    values = as_array(values)
+    if values.ndim != 1:
+        raise ValueError(f"{what} have shape (nodes,), not {values.shape}")
+    return values
+
+
+@dataclass(init=False, eq=False)
+class Colours:
+    """A picture, (nodes, 3), as uint8 or floats in [0, 1]. Blended between nodes unless `smooth` is off."""
+
+    values: UInt8[np.ndarray, "nodes 3"]
+    rank: int
+    smooth: bool
+
+    def __init__(self, values: Any, smooth: bool = True) -> None:
+        self.values = _as_bytes(values)
+        self.rank = rank_of(len(self.values))
+        self.smooth = smooth
+
+    def rgba(self) -> UInt8[np.ndarray, "nodes 4"]:
+        return np.pad(self.values, ((0, 0), (0, 1)), constant_values=255)
+
+
+@dataclass(init=False, eq=False)
+class Scalars:
+    """A number for each node's cell, with a colour bar headed `name`. NaN is left unpainted.
+
+    By default `limits` span the data; if it has both signs they are centred on 0, with a diverging `cmap`.
+    """
+
+    values: Float32[np.ndarray, " nodes"]
+    rank: int
+    name: str
+    limits: tuple[float, float]
+    palette: UInt8[np.ndarray, "256 3"]
+
+    def __init__(
+        self, values: Any, name: str = "", limits: tuple[float, float] | None = None, cmap: str | None = None
+    ) -> None:
+        self.values = _one_per_node(values, "scalars").astype(np.float32)
+        self.rank = rank_of(len(self.values))
+        self.name = name
+        if limits is None:
+            finite = self.values[np.isfinite(self.values)]
+            low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
+            if low < 0 < high:
+                low, high = min(low, -high), max(high, -low)
+            limits = (low, high) if low < high else (low - (abs(low) or 1), high + (abs(low) or 1))
+        if not limits[0] < limits[1]:
+            raise ValueError(f"limits are (low, high) with low < high, not {limits}")
+        self.limits = (float(limits[0]), float(limits[1]))
+        self.palette = colour_map(cmap or ("RdBu_r" if limits[0] < 0 < limits[1] else "viridis"))
+
+    def rgba(self) -> UInt8[np.ndarray, "nodes 4"]:
+        position = np.interp(np.nan_to_num(self.values), self.limits, (0, 255)).round().astype(int)
+        return np.column_stack([self.palette[position], ~np.isnan(self.values) * np.uint8(255)])
+
+
+@dataclass(init=False, eq=False)
+class Labels:
+    """A class for each node's cell, never blended, with a legend of `names`.
+
+    Negative ids are left unpainted, and so is `UNLABELLED` (255) unless there are more classes than that.
+    `colours` are names as in `PALETTE`, or an (n, 3) array; by default, the library's class colours.
+    """
+
+    values: Integer[np.ndarray, " nodes"]
+    rank: int
+    names: tuple[str, ...]
+    palette: UInt8[np.ndarray, "classes 3"]
+
+    def __init__(self, values: Any, names: Sequence[str] = (), colours: Any = None) -> None:
+        values = _one_per_node(values, "labels")
+        if values.dtype.kind not in "biu":
+            raise ValueError(f"labels are integers or booleans, not {values.dtype}")
+        self.rank = rank_of(len(values))
+        if values.dtype == bool:
+            values, names = values.astype(np.uint8), names or ("false", "true")
+            colours = ("#d5d9e0", "red") if colours is None else colours
+        top = int(values.max(initial=0, where=values != np.int64(UNLABELLED)))
+        count = len(names) or (top + 1 if colours is None else len(colours))
+        if top >= count:
+            raise ValueError(f"label {top} has no name or colour: only {count} were given")
+        if count > max(len(values), 2**16):
+            raise ValueError(f"label {top} is too large for a class id: convert it to float for a colour bar")
+        self.values = values.astype(
+            np.uint8 if top <= UNLABELLED and values.min() >= 0 else np.int32, copy=False
+        )
+        self.names = tuple(map(str, names or (range(count) if count <= 20 and colours is None else ())))
+        if colours is None:
+            colours = np.resize(class_colours(min(count, UNLABELLED)), (count, 3))
+        elif isinstance(colours[0], str):
+            colours = np.array([list(bytes.fromhex(PALETTE.get(c, c)[1:])) for c in colours], np.uint8)
+        if len(colours) < count:
+            raise ValueError(f"{count} classes need as many colours, not {len(colours)}")
+        self.palette = _as_bytes(colours)[:count]
+
+    def rgba(self) -> UInt8[np.ndarray, "nodes 4"]:
+        painted = (self.values >= 0) & (self.values < len(self.palette))
+        return np.column_stack([self.palette[np.where(painted, self.values, 0)], painted * np.uint8(255)])
+
+
+Field = Colours | Scalars | Labels

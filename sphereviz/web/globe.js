@@ -1,0 +1,150 @@
+// A panel that draws a field, and turns the pointer into drags, picks and readouts.
+import { DEGREE, IDENTITY, apply, carrying, clamp, compose, fromAngles, toAngles, transpose } from "./algebra.js";
+import { box, cssColour, html, rebuild } from "./dom.js";
+import { colourBar, nodeColours, readout } from "./fields.js";
+import { Lens, facing } from "./lens.js";
+import { drawMarks } from "./marks.js";
+import { nearestNode } from "./mesh.js";
+import { paintLayers } from "./painter.js";
+
+const BLANK = { rank: 0, rgba: new Uint8Array(48).map((_, i) => [32, 34, 38, 64][i % 4]), smooth: false, edges: null };
+const ASPECT = { globe: 1, inside: 1.5, map: 2 };
+
+export const zoomed = ([longitude, latitude, zoom], factor) => [longitude, latitude, clamp(zoom * factor, 0.5, 200)];
+
+export class GlobePanel {
+  nudge = [0, 0, 1]; // how far the user has moved a camera that has a focus
+
+  constructor(app) {
+    this.app = app;
+    this.canvas = html("canvas", {
+      role: "img",
+      onpointerdown: (event) => this.press(event),
+      onpointermove: (event) => (this.grip ? this.drag(event) : this.hover(event)),
+      onpointerup: (event) => this.release(event),
+      onpointercancel: () => this.release(),
+      onpointerleave: () => app.point(null),
+      onwheel: (event) => this.pinch(event),
+    });
+    this.cursor = box("cursor");
+    this.bar = box("bar");
+    this.score = box("score");
+    this.body = box("body", box("stage", this.canvas, this.cursor), this.bar, this.score);
+  }
+
+  get view() {
+    return this.spec.view ?? this.app.session.view;
+  }
+
+  update(spec) {
+    if (String(spec.focus) !== String(this.spec?.focus)) this.nudge = [0, 0, this.nudge[2]];
+    this.spec = spec;
+    const { field, score } = spec, scale = spec.legend && field.kind === "Scalars";
+    this.canvas.setAttribute("aria-label", spec.title || "A field on the sphere");
+    rebuild(this.bar, scale && [field.name, field.limits, field.palette], () => (scale ? colourBar(field) : []));
+    rebuild(this.score, score, () => (score ? scoreParts(score) : []));
+  }
+
+  paint(room) {
+    const { spec, view, canvas, app } = this, { session } = app;
+    const height = Math.floor(Math.min(spec.height, room / ASPECT[view]));
+    const width = view === "map" ? 2 * height : Math.floor(Math.min(room, 2 * height));
+    let pose = spec.turned ? transpose(spec.turned.flat()) : IDENTITY;
+    if (spec.follows) pose = compose(fromAngles(session.state), pose);
+    let { camera } = session;
+    if (spec.focus) {
+      const [longitude, latitude] = facing(apply(pose, spec.focus));
+      camera = [longitude + this.nudge[0], latitude + this.nudge[1], spec.zoom * this.nudge[2]];
+    }
+    const layers = [spec.backdrop, spec.field].filter(Boolean).map((field) => ({
+      rank: field.rank,
+      rgba: nodeColours(field, app.spotlight),
+      smooth: Boolean(field.smooth),
+      edges: (field === spec.field && spec.edges) || null,
+    }));
+    if (layers[0].rgba.some((alpha, i) => i % 4 === 3 && alpha < 255)) layers.unshift(BLANK);
+    const lens = (this.lens = new Lens(view, width, height, camera, pose)), ratio = Math.min(devicePixelRatio, 2);
+    const look = [JSON.stringify([lens, ratio, spec.edges, spec.marks.length]), ...layers.map((layer) => layer.rgba), ...spec.marks];
+    if (look.length === this.look?.length && look.every((part, i) => part === this.look[i])) return;
+    this.look = look;
+    Object.assign(canvas, { width: Math.round(width * ratio), height: Math.round(height * ratio) });
+    Object.assign(canvas.style, { width: `${width}px`, height: `${height}px`, cursor: spec.pick && !session.turns ? "crosshair" : "" });
+    const context = canvas.getContext("2d");
+    paintLayers(context, lens, layers);
+    context.scale(ratio, ratio);
+    drawMarks(context, lens, spec.marks);
+  }
+
+  under({ clientX, clientY }) {
+    const { left, top } = this.canvas.getBoundingClientRect();
+    return this.lens.unproject(clientX - left, clientY - top);
+  }
+
+  hover(event) {
+    if (!this.lens) return;
+    const { world, field, hit } = this.under(event);
+    if (!hit) return this.app.point(null);
+    const node = nearestNode(this.spec.field.rank, field);
+    this.app.point({ panel: this, event, world, value: readout(this.spec.field, node), node });
+  }
+
+  // Shows where the pointer is on a neighbouring panel.
+  echo(world) {
+    const { lens } = this;
+    const pixel = world && lens?.project(apply(transpose(lens.toCamera), apply(transpose(lens.toWorld), world)));
+    const shown = pixel?.seen && pixel.x >= 0 && pixel.x <= lens.width && pixel.y >= 0 && pixel.y <= lens.height;
+    Object.assign(this.cursor.style, shown ? { display: "block", left: `${pixel.x}px`, top: `${pixel.y}px` } : { display: "none" });
+  }
+
+  press(event) {
+    if (event.button || !this.lens) return;
+    event.preventDefault();
+    this.canvas.setPointerCapture(event.pointerId);
+    this.grip = { last: event, moved: false };
+  }
+
+  drag(event) {
+    const { grip, lens, app } = this, { session } = app;
+    const right = event.clientX - grip.last.clientX, down = event.clientY - grip.last.clientY;
+    if (!grip.moved && Math.hypot(right, down) < 4) return;
+    app.point(null);
+    if (session.turns && !event.shiftKey && !this.spec.focus) {
+      const turn = carrying(this.under(grip.last).world, this.under(event).world);
+      app.motion.stop();
+      session.set(toAngles(compose(turn, fromAngles(session.state))), { held: true });
+      grip.turned = true;
+    } else if (lens.view !== "map") {
+      const step = 1 / lens.scale / DEGREE;
+      this.moveCamera(([longitude, latitude, zoom]) => [longitude - right * step, clamp(latitude + down * step, -90, 90), zoom]);
+    }
+    Object.assign(grip, { last: event, moved: true });
+  }
+
+  release(event) {
+    const { grip, spec } = this, { session } = this.app;
+    this.grip = null;
+    if (grip?.turned) session.settle();
+    if (!grip || grip.moved || !event || !spec.pick) return;
+    const { field, hit } = this.under(event);
+    if (hit) session.set({ [spec.pick]: nearestNode(spec.field.rank, field) });
+  }
+
+  // A plain wheel scrolls the notebook. A pinch arrives as a wheel with Ctrl.
+  pinch(event) {
+    if (!event.ctrlKey && !event.metaKey) return;
+    event.preventDefault();
+    this.moveCamera((camera) => zoomed(camera, Math.exp(-clamp(event.deltaY, -25, 25) / 100)));
+  }
+
+  moveCamera(move) {
+    const { session } = this.app;
+    if (this.spec.focus) this.nudge = move(this.nudge);
+    else session.look({ camera: move(session.camera) });
+    this.app.invalidate();
+  }
+}
+
+function scoreParts({ text, label, fraction, colour }) {
+  const fill = html("i", { style: { width: `${100 * clamp(fraction, 0, 1)}%`, background: cssColour(colour) } });
+  return [box("figure", html("b", {}, text), html("span", {}, label)), ...(fraction === null ? [] : [box("meter", fill)])];
+}
