@@ -104,7 +104,7 @@ def test_detail_finer_than_the_nodes_is_filtered_in_every_direction(axis):
         rings = np.sin(2 * np.pi * angle / (period * sphere.spacing))
         assert g.to_sphere(rings, 4, antialias=False).std() > 0.5
         assert abs(g.to_sphere(rings, 4)[away_from_the_centres]).max() < 0.06
-    broad = np.cos(2 * np.pi * angle / (12 * sphere.spacing))
+    broad = np.cos(8 * angle)  # 11 spacings a period, and smooth at both centres
     np.testing.assert_allclose(g.to_sphere(broad, 4), g.to_sphere(broad, 4, antialias=False), atol=0.1)
 
 
