@@ -47,3 +47,12 @@ from .weights import bundled_names as bundled_names
 from .weights import load as load
 from .weights import save as save
 from .geometry import rotate_photo as rotate_photo
+from .datasets.earth import Earth as Earth
+from .datasets.examples import write_folder as write_folder
+from .datasets.examples import write_stanford2d3d as write_stanford2d3d
+from .datasets.folder import LabelledFolder as LabelledFolder
+from .datasets.pose35 import pose35_rotation as pose35_rotation
+from .datasets.pose35_copy import write_pose35 as write_pose35
+from .datasets.stanford import Stanford2D3D as Stanford2D3D
+from .segmentation import Segmentation as Segmentation
+from .segmentation import segment as segment

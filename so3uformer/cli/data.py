@@ -49,13 +49,11 @@ class DataOptions:
 
     def open(self, split: Split, rank: int) -> "SphereDataset":
         """One split of the data. A folder that has no split subfolders gives all of its panoramas."""
-        from .. import Earth, LabelledFolder, Stanford2D3D
+        from .. import Earth, LabelledFolder, Rooms, Stanford2D3D
 
         kind = self._kind()
         pose35 = self.data_seed if self.pose35 else None
         if kind == "rooms":
-            from .. import Rooms
-
             count = _ROOM_COUNTS[split] if self.count is None else self.count
             return Rooms(count, seed=self.data_seed, rank=rank, split=split)
         if kind == "earth":
@@ -83,12 +81,14 @@ class DataOptions:
 
     def _kind(self) -> str:
         """What `data` names. An option that it would not use is an error, never silently dropped."""
-        root = Path(self.data)
+        from ..datasets.stanford import is_stanford2d3d
+
+        root = Path(self.data).expanduser()
         if self.data in ("rooms", "earth"):
             kind, allowed = self.data, {"count"}
         elif not root.is_dir():
             raise ValueError(f"--data is rooms, earth or a folder, and there is no folder {root}")
-        elif any(root.glob("area_*/pano")):
+        elif is_stanford2d3d(root):
             kind, allowed = "Stanford2D3D", {"fold", "lists", "pose35"}
         else:
             kind, allowed = "a folder", {"ignore", "level", "pose35"}

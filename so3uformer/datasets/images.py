@@ -4,21 +4,26 @@ Whatever the file held, a photograph becomes an 8-bit Pillow image of the whole 
 part of it is invalid. That takes a third of the memory of floats, which matters at 16384×8192.
 """
 
+import io
 import re
 import threading
+import zlib
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float32, Integer
+from jaxtyping import Bool, Float32, Integer, UInt8
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ..bundled import DATA
+from ..geometry import MAX_PIXELS
+from ..palette import label_colours
 
 StrPath = str | PathLike[str]
+Source = StrPath | BinaryIO
 
-MAX_PIXELS = 300_000_000
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff")
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
 _GPANO = (
@@ -41,7 +46,7 @@ class Panorama(NamedTuple):
     """False where the file was transparent, or outside the area that a cropped panorama covers."""
 
 
-def read_panorama(path: StrPath) -> Panorama:
+def read_panorama(path: Source) -> Panorama:
     """Read a JPEG, PNG, WebP or TIFF panorama, which is 2:1 or has GPano tags that place it on the sphere."""
     return to_panorama(open_photo(path))
 
@@ -51,31 +56,49 @@ def sample_panoramas() -> dict[str, Path]:
     return {path.stem: path for path in sorted((DATA / "panoramas").glob("*.jpg"))}
 
 
-def open_photo(path: StrPath) -> Image.Image:
-    """The photograph in a file, on the whole sphere. Pixels with alpha 0 are invalid."""
-    image = decode(path)
-    return _on_whole_sphere(_eight_bit(image, path), image.info.get("xmp", b""), path)
+def open_photo(source: Source) -> Image.Image:
+    """The photograph in a file, on the whole sphere. An invalid pixel is (0, 0, 0, 0)."""
+    image, name = decode(source), _name(source)
+    return _on_whole_sphere(_eight_bit(image, name), _xmp(image), name)
 
 
-def read_mask(path: StrPath) -> Integer[np.ndarray, "height width"]:
-    """The ids in a grey, palette or 16-bit label mask."""
+def read_mask(path: StrPath, photo: Image.Image) -> Integer[np.ndarray, "height width"]:
+    """The ids in a grey, palette or 16-bit mask of what `open_photo` gave, on the whole sphere."""
     image = decode(path)
+    if image.format in ("JPEG", "MPO"):
+        raise ValueError(f"{path} is a JPEG, which blends class ids; save masks as PNG")
+    crop, corner = photo.info.get("crop", (None, None))
+    if image.size == crop:  # drawn on a cropped panorama
+        image = _pasted(image, Image.new(image.mode, photo.size, image.getpixel((0, 0))), corner)
     _check_two_to_one(image.size, path)
     ids = np.asarray(image)
-    if (image.mode in ("RGB", "RGBA") and (ids[..., 1:3] == ids[..., :1]).all()) or image.mode == "LA":
-        ids = ids[..., 0]  # WebP has no grey, and editors save grey as RGB
+    if image.mode in ("LA", "RGBA"):
+        if ids[..., -1].min() < 255:
+            raise ValueError(f"{path} has transparent pixels; give them the id that means no label")
+        ids = ids[..., :-1]
+    if ids.ndim == 3 and (ids == ids[..., :1]).all():  # WebP has no grey, and editors save grey as RGB
+        ids = ids[..., 0]
     if ids.ndim == 3 or image.mode == "F":
         kind = "holds floats" if image.mode == "F" else "is a colour picture"
         raise ValueError(f"{path} {kind}; a mask holds one class id a pixel, as grey, palette or 16-bit")
-    if image.format in ("JPEG", "MPO"):
-        raise ValueError(f"{path} is a JPEG, which blends class ids; save masks as PNG")
     return np.asarray(image.convert("L")) // 255 if image.mode == "1" else ids
+
+
+def labels_image(labels: UInt8[np.ndarray, "height width"], n_classes: int) -> Image.Image:
+    """A palette image: its pixels are the class ids, and a viewer shows them in the class colours."""
+    image = Image.fromarray(labels)
+    image.putpalette(label_colours(n_classes).tobytes())
+    return image
 
 
 def as_photo(source: Any) -> Image.Image:
     """What `open_photo` gives, from a path, a `Panorama`, or (H, W, 3) uint8 or floats in [0, 1]."""
-    if isinstance(source, str | PathLike):
+    if isinstance(source, str | PathLike) or hasattr(source, "read"):
         return open_photo(source)
+    if isinstance(source, Image.Image):
+        return _on_whole_sphere(
+            _eight_bit(ImageOps.exif_transpose(source), "the image"), _xmp(source), "the image"
+        )
     rgb, valid = source if isinstance(source, Panorama) else (source, None)
     rgb = np.asarray(rgb.detach().cpu() if hasattr(rgb, "detach") else rgb)
     if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
@@ -86,7 +109,7 @@ def as_photo(source: Any) -> Image.Image:
     _check_two_to_one((rgb.shape[1], rgb.shape[0]), "the array")
     image = Image.fromarray(_quantised(rgb, "the array"))
     if valid is not None and not valid.all():
-        image.putalpha(Image.fromarray(np.asarray(valid, bool)))
+        invalidate(image, ~np.asarray(valid, bool))
     return image
 
 
@@ -94,16 +117,19 @@ def to_panorama(photo: Image.Image) -> Panorama:
     """The float arrays of what `open_photo` gives."""
     pixels = np.asarray(photo)
     rgb = np.divide(pixels[..., :3], 255, dtype=np.float32)
-    if photo.mode == "RGB":
-        return Panorama(rgb, np.ones(rgb.shape[:2], bool))
-    valid = pixels[..., 3] > 0
-    rgb[~valid] = 0
-    return Panorama(rgb, valid)
+    return Panorama(rgb, pixels[..., 3] > 0 if photo.mode == "RGBA" else np.ones(rgb.shape[:2], bool))
 
 
-def decode(path: StrPath) -> Image.Image:
+def invalidate(photo: Image.Image, where: Bool[np.ndarray, "height width"]) -> None:
+    """Make a photograph RGBA, clear and black at `where` and opaque elsewhere."""
+    photo.putalpha(255)
+    photo.paste(0, mask=Image.fromarray(where))
+
+
+def decode(source: Source) -> Image.Image:
     """The pixels of a file in the mode it has, turned as its EXIF orientation says."""
-    with Path(path).open("rb") as file:
+    name = _name(source)
+    with Path(source).open("rb") if isinstance(source, str | PathLike) else nullcontext(source) as file:
         try:
             with _LIMIT_LOCK:  # only the header is read here, and the refusal below gives the size
                 limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
@@ -114,12 +140,25 @@ def decode(path: StrPath) -> Image.Image:
             if image.width * image.height <= MAX_PIXELS:
                 ImageOps.exif_transpose(image, in_place=True)  # which decodes it
         except UnidentifiedImageError:
-            cause = "is not a JPEG, PNG, WebP or TIFF image" if Path(path).stat().st_size else "is empty"
-            raise ValueError(f"{path} {cause}") from None
+            cause = (
+                "is not a JPEG, PNG, WebP or TIFF image, or is cut short" if file.seek(0, 2) else "is empty"
+            )
+            raise ValueError(f"{name} {cause}") from None
         except (OSError, SyntaxError, ValueError) as error:
-            raise ValueError(f"{path} is damaged: {error}") from None
-    _check_size(image.size, path)
+            raise ValueError(f"{name} is damaged: {error}") from None
+    _check_size(image.size, name)
     return image
+
+
+def encode(image: Image.Image, kind: Literal["PNG", "JPEG"], **options: Any) -> bytes:
+    """The bytes of an image file. A PNG gets run-length deflate, several times as fast as the default."""
+    file = io.BytesIO()
+    image.save(file, kind, **({"compress_type": zlib.Z_RLE} if kind == "PNG" else {"quality": 85}) | options)
+    return file.getvalue()
+
+
+def _name(source: Source) -> StrPath:
+    return source if isinstance(source, str | PathLike) else getattr(source, "name", "the file")
 
 
 def _eight_bit(image: Image.Image, name: StrPath) -> Image.Image:
@@ -136,7 +175,7 @@ def _eight_bit(image: Image.Image, name: StrPath) -> Image.Image:
         image = image.convert("RGBA") if image.mode != "RGBA" else image
         alpha = image.getchannel("A")
         if alpha.getextrema() != (255, 255):
-            image.putalpha(alpha.point(lambda opacity: 255 * (opacity >= 128)))
+            invalidate(image, np.asarray(alpha) < 128)
             return image
     return image.convert("RGB") if image.mode != "RGB" else image
 
@@ -155,6 +194,10 @@ def _quantised(values: np.ndarray, name: StrPath) -> np.ndarray:
     for row in range(0, len(values), 64):  # no second float copy of a large picture
         pixels[row : row + 64] = np.rint(values[row : row + 64].astype(np.float32) * 255)
     return pixels
+
+
+def _xmp(image: Image.Image) -> bytes:
+    return image.info.get("xmp") or b""
 
 
 def _on_whole_sphere(image: Image.Image, xmp: bytes, name: StrPath) -> Image.Image:
@@ -176,10 +219,15 @@ def _on_whole_sphere(image: Image.Image, xmp: bytes, name: StrPath) -> Image.Ima
         )
     size = (round(full_width * scale), round(full_height * scale))
     _check_size(size, f"{name}, placed by its GPano tags,")
-    sphere = Image.new("RGBA", size)
-    column = round(left * scale) % size[0]
-    for start in (column, column - size[0]):  # the crop may cross ±180°
-        sphere.paste(image, (start, round(top * scale)))
+    corner = (round(left * scale) % size[0], round(top * scale))
+    sphere = _pasted(image, Image.new("RGBA", size), corner)
+    sphere.info["crop"] = (image.size, corner)
+    return sphere
+
+
+def _pasted(crop: Image.Image, sphere: Image.Image, corner: tuple[int, int]) -> Image.Image:
+    sphere.paste(crop, corner)
+    sphere.paste(crop, (corner[0] - sphere.width, corner[1]))  # the crop may cross ±180°
     return sphere
 
 

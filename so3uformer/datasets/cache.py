@@ -1,0 +1,54 @@
+"""Panoramas that were decoded to the sphere before, one small file each.
+
+A record is replaced whole, so any number of processes can fill one cache at once. It starts with the
+stamp of the files that it was made from, and is made again when they have changed.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import UInt8
+
+from ..atomic import write_whole
+
+_FORMAT = 1
+
+
+def cache_folder() -> Path:
+    """$SO3UFORMER_CACHE, or else so3uformer/ in the user's cache folder. It is safe to delete."""
+    if chosen := os.environ.get("SO3UFORMER_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "so3uformer"
+
+
+def cached_nodes(
+    sources: Sequence[Path], settings: str, length: int, make: Callable[[], np.ndarray]
+) -> UInt8[np.ndarray, "length 4"]:
+    """Red, green, blue and label at each node: what `make` gives for these files and settings."""
+    path = (
+        cache_folder()
+        / "nodes"
+        / _digest(_FORMAT, [str(source) for source in sources], settings, length).hex()
+    )
+    # The change time also moves when a tool restores the modification time.
+    stamp = _digest([(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, sources)])
+    try:
+        record = np.fromfile(path, np.uint8)
+        if len(record) == len(stamp) + 4 * length and record[: len(stamp)].tobytes() == stamp:
+            return record[len(stamp) :].reshape(length, 4)
+    except OSError:
+        pass
+    nodes = make()
+    try:
+        write_whole(path, stamp + nodes.tobytes())
+    except OSError as error:
+        cause = f"cannot write the cache in {cache_folder()} ({error.strerror})"
+        raise OSError(f"{cause}; set SO3UFORMER_CACHE to another folder") from None
+    return nodes
+
+
+def _digest(*parts: object) -> bytes:
+    return hashlib.sha256(ascii(parts).encode()).digest()[:16]

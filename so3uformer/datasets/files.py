@@ -1,0 +1,126 @@
+"""What the datasets made of image files share: decoding each panorama once, and Pose35 on the fly."""
+
+import copy
+import hashlib
+import os
+import random
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from jaxtyping import Float, Float32, UInt8
+from PIL import Image
+
+from ..geometry import node_count, rotate_equirect
+from .base import Sample, SphereDataset
+from .batch import map_files
+from .cache import cached_nodes
+from .images import StrPath
+from .pose35 import pose35_rotation, recorded_rotations
+from .sampling import labelled_image, labelled_nodes, turn_photo
+
+
+class Entry(NamedTuple):
+    """The files of one panorama, as paths from the dataset's root with `/`."""
+
+    photo: str
+    mask: str
+    depth: str | None = None
+
+
+class FileDataset(SphereDataset):
+    """Pairs of photograph and mask. The first use decodes them all into the cache, and names any bad file."""
+
+    entries: Sequence[Entry]
+
+    def __init__(
+        self, root: StrPath, *, rank: int, level: bool, antialias: bool, pose35_seed: int | None
+    ) -> None:
+        node_count(rank)  # refuses a rank out of range
+        self.root = Path(root).expanduser().resolve()
+        if not self.root.is_dir():
+            raise FileNotFoundError(f"there is no folder {root}")
+        self.rank, self.level, self.antialias, self.pose35_seed = rank, level, antialias, pose35_seed
+        self._recorded = recorded_rotations(self.root)
+        if self._recorded and pose35_seed is not None:
+            raise ValueError(f"{root} is a Pose35 copy already; tilting it again would go past 35°")
+
+    @abstractmethod
+    def read(self, entry: Entry) -> tuple[Image.Image, UInt8[np.ndarray, "height width"]]:
+        """The photograph, as from `open_photo`, and its labels, which may have another size."""
+
+    @property
+    @abstractmethod
+    def label_settings(self) -> str:
+        """Text that differs whenever the same mask would give other labels."""
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __getitem__(self, index: int) -> Sample:
+        entry = self.entries[index]
+        self.fingerprint  # noqa: B018 (a bad file is named before the first sample, not hours into a run)
+        nodes = self._nodes(entry)
+        fields = np.divide(nodes[:, :3], 255, dtype=np.float32), nodes[:, 3].copy(), self._up(entry)
+        return Sample(*map(torch.from_numpy, fields))
+
+    def image(
+        self, index: int, height: int = 512
+    ) -> tuple[Float32[np.ndarray, "H W 3"], UInt8[np.ndarray, "H W"], Float32[np.ndarray, "3"]]:
+        """Colour, labels and up of one panorama as an equirectangular image, straight from its files."""
+        entry = self.entries[index]
+        return *labelled_image(*self._tilted(entry), height), self._up(entry)
+
+    def at_rank(self, rank: int) -> Self:
+        if rank == self.rank:
+            return self
+        node_count(rank)
+        other = copy.copy(self)
+        other.rank = rank
+        vars(other).pop("fingerprint", None)
+        return other
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the decoded panoramas, which a move or a copy of the folder leaves as it is."""
+
+        def digest(entry: Entry) -> tuple[Entry, bytes]:
+            return entry, hashlib.sha256(self._nodes(entry).tobytes() + self._up(entry).tobytes()).digest()
+
+        # The processes of one torchrun go in different orders, and so share the decoding.
+        order = random.Random(os.environ.get("RANK", "0")).sample(self.entries, len(self))
+        digests = dict(map_files(digest, order, "Decoding"))
+        content = b"".join(digests[entry] for entry in self.entries) + ascii(self.classes).encode()
+        return f"{type(self).__name__} of {len(self)}, {hashlib.sha256(content).hexdigest()[:16]}"
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self)} panoramas in {self.root}, at rank {self.rank}>"
+
+    def _nodes(self, entry: Entry) -> UInt8[np.ndarray, "L 4"]:
+        def decode() -> np.ndarray:
+            rgb, labels = labelled_nodes(*self._tilted(entry), self.rank, self.antialias)
+            return np.column_stack([np.rint(rgb * 255).astype(np.uint8), labels])
+
+        tilt = None if self.pose35_seed is None else (self.pose35_seed, entry.photo)
+        settings = ascii((type(self).__name__, self.label_settings, self.antialias, tilt))
+        sources = self.root / entry.photo, self.root / entry.mask
+        return cached_nodes(sources, settings, node_count(self.rank), decode)
+
+    def _tilted(self, entry: Entry) -> tuple[Image.Image, UInt8[np.ndarray, "height width"]]:
+        """Tilting the pictures, not the nodes, gives exactly the samples of a written Pose35 copy."""
+        (photo, labels), rotation = self.read(entry), self._rotation(entry)
+        if rotation is None:
+            return photo, labels
+        return turn_photo(photo, rotation), rotate_equirect(labels, rotation)
+
+    def _rotation(self, entry: Entry) -> Float[np.ndarray, "3 3"] | None:
+        return None if self.pose35_seed is None else pose35_rotation(entry.photo, self.pose35_seed)
+
+    def _up(self, entry: Entry) -> Float32[np.ndarray, "3"]:
+        rotation = self._recorded.get(entry.photo, self._rotation(entry))
+        up = np.array([0, 0, self.level], np.float32)
+        return up if rotation is None else (rotation @ up).astype(np.float32)
