@@ -1,0 +1,72 @@
+"""Which implementation of an operator serves a tensor, and how kernels become PyTorch operators."""
+
+import importlib
+import importlib.util
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_KERNEL_DTYPES = {"cpu": (torch.float32, torch.float64, torch.bfloat16)}
+if importlib.util.find_spec("triton"):
+    _KERNEL_DTYPES["cuda"] = (torch.float32, torch.bfloat16, torch.float16)
+
+_library = torch.library.Library("so3uformer", "DEF")
+
+
+class _Choice(threading.local):
+    reference = False
+
+
+_choice = _Choice()
+
+
+@contextmanager
+def use_reference() -> Iterator[None]:
+    """Run the plain PyTorch definitions in this thread: slow, but differentiable to any order."""
+    previous, _choice.reference = _choice.reference, True
+    try:
+        yield
+    finally:
+        _choice.reference = previous
+
+
+def has_kernel(x: Tensor) -> bool:
+    """Whether a compiled kernel serves this tensor's device and dtype."""
+    return not _choice.reference and x.dtype in _KERNEL_DTYPES.get(x.device.type, ())
+
+
+def accumulator(x: Tensor) -> torch.dtype:
+    """The dtype in which sums over `x` are taken: float32, or float64 for float64."""
+    return torch.promote_types(x.dtype, torch.float32)
+
+
+def _kernels(device: str, module: str) -> ModuleType:
+    """Imported on first use, because importing numba or Triton takes time."""
+    return importlib.import_module(f"{__package__}.{device}.{module}")
+
+
+def define(name: str, schema: str, module: str, empty_outputs: Callable[..., Any]) -> Any:
+    """Declare an operator whose kernels are `cpu.<module>.<name>` and `cuda.<module>.<name>`.
+
+    A kernel takes contiguous inputs, followed by the tensors from `empty_outputs(*inputs)` to fill.
+    """
+
+    def run(*inputs: Any) -> Any:
+        inputs = tuple(x.detach().contiguous() if isinstance(x, Tensor) else x for x in inputs)
+        outputs = empty_outputs(*inputs)
+        kernels = _kernels(inputs[0].device.type, module)
+        with torch.cuda.device_of(inputs[0]):
+            getattr(kernels, name)(*inputs, *(outputs if isinstance(outputs, tuple) else (outputs,)))
+        return outputs
+
+    # torch.library.custom_op would do this too, but its first call imports the whole of torch.compile.
+    _library.define(name + schema)
+    _library.impl(name, run, "CPU")
+    _library.impl(name, run, "CUDA")
+    torch.library.register_fake(f"so3uformer::{name}", empty_outputs, lib=_library)
+    return getattr(torch.ops.so3uformer, name).default

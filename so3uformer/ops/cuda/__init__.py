@@ -1,0 +1,1 @@
+"""Triton kernels. None uses atomics, so results repeat from run to run."""

@@ -1,0 +1,172 @@
+"""Every kernel against the plain PyTorch definition in float64, forward and backward."""
+
+import numpy as np
+import pytest
+import torch
+from scipy.sparse import random_array
+
+import so3uformer as so3
+from so3uformer import ops
+
+TOLERANCE = {torch.float64: 1e-12, torch.float32: 2e-5, torch.bfloat16: 2e-2}
+
+
+def relative(ours, truth):
+    return float((ours.detach().double().cpu() - truth.detach()).norm() / truth.detach().norm())
+
+
+def compare(function, inputs, device, dtypes):
+    """`function` on `device` in `dtypes`, against its definition on the same numbers in float64."""
+    ours = [x.to(device, dtype).requires_grad_() for x, dtype in zip(inputs, dtypes, strict=True)]
+    exact = [x.detach().cpu().double().requires_grad_() for x in ours]
+    y = function(*ours)
+    with ops.use_reference():
+        truth = function(*exact)
+    assert y.dtype == dtypes[0]
+    probe = torch.randn(truth.shape[::-1]).permute(*reversed(range(truth.ndim))).to(y)  # not contiguous
+    results = [y, *torch.autograd.grad(y, ours, probe)]
+    truths = [truth, *torch.autograd.grad(truth, exact, probe.cpu().double())]
+    errors = [relative(*pair) for pair in zip(results, truths, strict=True)]
+    assert all(error < TOLERANCE[dtypes[0]] for error in errors), errors
+
+
+def attention_problem(rank=1, rings=2, heads=2, d=32, batch=3, steered=True):
+    table = so3.icosphere(rank).neighbours(rings)
+    neighbours, slots = torch.tensor(table), torch.tensor(ops.return_slots(table))
+    assert (table < 0).any()
+    nodes, k = table.shape
+    offsets = torch.randn(2, nodes, k)
+    qkv = torch.randn(nodes, batch, 3, heads, d).transpose(0, 1)  # not contiguous
+    inputs = [qkv, 1 + 9 * torch.rand(heads), torch.randn(heads, nodes, k)]
+
+    def attend(qkv, scale, bias, direction=None):
+        on = qkv.device
+        steering = () if direction is None else (direction, offsets.to(on))
+        return ops.neighbourhood_attention(qkv, scale, bias, neighbours.to(on), slots.to(on), *steering)
+
+    return attend, inputs + [torch.randn(batch, nodes, 2, heads)] * steered
+
+
+@pytest.mark.parametrize(
+    ("rank", "rings", "heads", "d", "batch", "steered"),
+    [
+        (1, 2, 2, 32, 3, False),
+        (1, 2, 3, 32, 1, True),
+        (1, 1, 1, 64, 2, True),
+        (2, 3, 1, 5, 1, True),
+        (2, 2, 4, 16, 1, False),
+    ],
+)
+def test_attention_float32(device, rank, rings, heads, d, batch, steered):
+    attend, inputs = attention_problem(rank, rings, heads, d, batch, steered)
+    compare(attend, inputs, device, [torch.float32] * len(inputs))
+
+
+@pytest.mark.parametrize("steered", [False, True])
+def test_attention_bfloat16(device, steered):
+    attend, inputs = attention_problem(rank=3, steered=steered)
+    compare(attend, inputs, device, [torch.bfloat16] + [torch.float32] * (len(inputs) - 1))
+
+
+def test_attention_float32_survives_the_sharpest_scale_and_zero_vectors(device):
+    attend, (qkv, scale, bias, direction) = attention_problem(batch=1)
+    qkv[:, :5, :2] = 0
+    inputs = [x.to(device).requires_grad_() for x in (qkv, 0 * scale + 100, bias - 200, direction)]
+    y = attend(*inputs)
+    with ops.use_reference():
+        assert relative(y, attend(*(x.cpu().double() for x in inputs))) < 1e-4
+    assert all(gradient.isfinite().all() for gradient in torch.autograd.grad(y.sum(), inputs))
+
+
+def test_attention_repeats_bit_for_bit(device):
+    attend, inputs = attention_problem(rank=4)
+    inputs = [x.to(device).requires_grad_() for x in inputs]
+    first, second = (torch.autograd.grad(attend(*inputs).square().sum(), inputs) for _ in range(2))
+    assert all(map(torch.equal, first, second))
+
+
+def sparse_problem(channels):
+    matrix = random_array((70, 45), density=0.05, rng=np.random.default_rng(0)).tocsr()
+    assert (np.diff(matrix.indptr) == 0).any()
+    sparse = ops.SparseMap(matrix)
+    return matrix, (lambda x: sparse.to(x.device, x.dtype)(x)), [torch.randn(45, 3, channels).transpose(0, 1)]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("channels", [3, 14, 96])
+def test_resample(device, channels, dtype):
+    _, resample, inputs = sparse_problem(channels)
+    compare(resample, inputs, device, [dtype])
+
+
+def test_resample_is_the_matrix_product():
+    matrix, resample, (x,) = sparse_problem(3)
+    assert relative(resample(x.double()), torch.tensor(matrix.toarray()) @ x.double()) < 1e-14
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("width", [32, 96])
+def test_layer_norm(device, width, dtype):
+    inputs = [3 + torch.randn(101, 3, width).transpose(0, 1), torch.randn(width), torch.randn(width)]
+    compare(ops.layer_norm, inputs, device, [dtype, torch.float32, torch.float32])
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("gelu", [False, True])
+def test_linear(gelu, dtype):
+    def linear(x, weight, bias, add):
+        return ops.linear(x, weight, bias, gelu=gelu, add=add)
+
+    inputs = [
+        torch.randn(50, 3, 8).transpose(0, 1),
+        torch.randn(20, 8),
+        torch.randn(20),
+        torch.randn(50, 3, 20).transpose(0, 1),
+    ]
+    compare(linear, inputs, "cpu", [dtype] * 4)
+    with torch.no_grad():
+        fused = linear(*(x.to(dtype) for x in inputs))
+    assert relative(fused, linear(*(x.double() for x in inputs))) < TOLERANCE[dtype]
+
+
+def test_gradcheck():
+    torch.manual_seed(0)
+    norm = (ops.layer_norm, [torch.randn(5, 32), torch.randn(32), torch.randn(32)])
+    for function, inputs in (attention_problem(batch=1), sparse_problem(3)[1:], norm):
+        compare(function, inputs, "cpu", [torch.float64] * len(inputs))
+        assert torch.autograd.gradcheck(
+            function, [x.double().requires_grad_() for x in inputs], fast_mode=True
+        )
+
+
+@pytest.mark.parametrize("name", ["attention", "steered", "resample", "layer_norm"])
+def test_opcheck(device, name):
+    def leaf(*shape):
+        return torch.randn(*shape, device=device, requires_grad=True)
+
+    table = so3.icosphere(1).neighbours(2)
+    tables = [torch.tensor(x, device=device) for x in (table, ops.return_slots(table))]
+    attention = (leaf(2, 42, 3, 2, 32), leaf(2), leaf(2, *table.shape), *tables)
+    sparse = ops.SparseMap(sparse_problem(3)[0]).to(device)
+    operator, args = {
+        "attention": ("attention", (*attention, None, None)),
+        "steered": ("attention", (*attention, leaf(2, 42, 2, 2), leaf(2, *table.shape).detach())),
+        "resample": (
+            "resample",
+            (leaf(2, 45, 3), sparse.index, sparse.weight, sparse.transposed_index, sparse.transposed_weight),
+        ),
+        "layer_norm": ("layer_norm", (leaf(7, 32), leaf(32), leaf(32))),
+    }[name]
+    assert set(torch.library.opcheck(getattr(torch.ops.so3uformer, operator), args).values()) == {"SUCCESS"}
+
+
+def test_wrong_shapes_never_reach_a_kernel():
+    attend, (qkv, scale, bias, direction) = attention_problem()
+    with pytest.raises(ValueError, match="bias must have shape"):
+        attend(qkv, scale, bias[:, 1:])
+    with pytest.raises(ValueError, match="direction must have shape"):
+        attend(qkv, scale, bias, direction[1:])
+    with pytest.raises(ValueError, match="45"):
+        sparse_problem(3)[1](torch.zeros(1, 44, 3))
+    with pytest.raises(ValueError, match="symmetric"):
+        ops.return_slots(np.array([[0, 1], [1, -1]]))
