@@ -1,0 +1,66 @@
+"""From colours to labels, with the conventions that surround the network."""
+
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+Array = TypeVar("Array", np.ndarray, Tensor)
+
+CLEAR_UP = 0.5
+"""The length of the network's û below which a picture is said to have no up."""
+_CPU_NODES = 200_000  # input nodes in one pass: more would only push the activations out of the cache
+
+
+class Prediction(NamedTuple):
+    """Arrays of the same kind as the input, with its batch axis if it had one."""
+
+    labels: Any
+    """(batch, nodes) uint8, never the ignored class."""
+    logits: Any
+    """(batch, nodes, classes)"""
+    up: Any
+    """(batch, 3) unit vectors, zero where there is no clear up. None unless the model infers it."""
+
+
+def normalise(rgb: Array) -> Array:
+    """The network's input, from colours in [0, 1]."""
+    return (rgb - 0.5) / 0.225
+
+
+@torch.no_grad()
+def predict(model: Any, rgb: Any) -> Prediction:
+    """Run any module that has a `config` and a `run` like `SO3UFormer`'s."""
+    weight = next(model.parameters())
+    x = rgb if isinstance(rgb, Tensor) else torch.tensor(np.ascontiguousarray(rgb))
+    if not x.is_floating_point():
+        raise ValueError(f"Colours must be floats in [0, 1], not {x.dtype}: divide 8-bit values by 255.")
+    if x.is_cpu and not x.sum().isfinite():
+        raise ValueError("The colours hold NaN or infinity.")
+    batch = normalise((x[None] if x.ndim == 2 else x).to(weight))
+    parts = batch.split(max(1, _CPU_NODES // batch.shape[1])) if batch.is_cpu and batch.ndim == 3 else [batch]
+    outputs = [model.run(part) for part in parts]
+
+    logits = torch.cat([output.logits for output in outputs]).to(
+        torch.promote_types(weight.dtype, torch.float32)
+    )
+    up = None
+    if outputs[0].up is not None:
+        up = torch.cat([output.up for output in outputs])
+        up = torch.nn.functional.normalize(up, dim=1) * (up.norm(dim=1, keepdim=True) >= CLEAR_UP)
+
+    def like_input(result: Tensor | None) -> Any:
+        if result is None:
+            return None
+        result = (result[0] if x.ndim == 2 else result).to(x.device)
+        return result if isinstance(rgb, Tensor) else result.numpy()
+
+    return Prediction(*map(like_input, (_best_class(logits, model.config.ignore_index), logits, up)))
+
+
+def _best_class(logits: Tensor, ignore_index: int | None) -> Tensor:
+    if ignore_index is not None:
+        logits = logits.clone()
+        logits[..., ignore_index] = -torch.inf
+    return logits.max(dim=-1).indices.to(torch.uint8)

@@ -1,0 +1,75 @@
+"""The steered model commutes with the mesh's symmetries, and depends on no tangent frame."""
+
+import numpy as np
+import pytest
+import torch
+
+import so3uformer as so3
+from so3uformer import geometry
+from so3uformer.model.level import Level
+
+
+def worst_symmetry_error(model, x, symmetries):
+    with torch.no_grad():
+        level = model.run(x[None])
+        turned = model.run(torch.stack([so3.rotate_nodes(x, g) for g in symmetries]))
+    expected = torch.stack([so3.rotate_nodes(level.logits[0], g) for g in symmetries])
+    errors = (turned.logits - expected).norm(dim=(1, 2)) / level.logits.norm()
+    if level.up is not None:
+        assert level.up.norm() > 0.05
+        errors = errors.maximum((turned.up - torch.tensor(symmetries).to(x) @ level.up[0]).norm(dim=1))
+    return errors.max().item()
+
+
+@pytest.mark.parametrize(
+    ("device", "dtype", "limit"),
+    [
+        ("cpu", torch.float32, 1e-4),
+        ("cpu", torch.float64, 1e-9),
+        pytest.param("cuda", torch.float32, 1e-4, marks=pytest.mark.cuda),
+    ],
+)
+def test_steered_commutes_with_all_120_symmetries(device, dtype, limit, small):
+    model = small("steered").to(device, dtype)
+    x = torch.randn(2562, 3).to(device, dtype)
+    assert worst_symmetry_error(model, x, so3.icosphere(4).symmetries) < limit
+
+
+@pytest.mark.parametrize("size", ["tiny", "small", "full"])
+def test_steered_is_symmetric_at_every_size(size):
+    torch.manual_seed(0)
+    model = so3.build("steered", size)
+    sphere = so3.icosphere(model.config.rank)
+    x = torch.randn(len(sphere), 3) + 3 * torch.tensor(sphere.points, dtype=torch.float32)
+    assert worst_symmetry_error(model, x, sphere.symmetries[[17, 101]]) < 1e-4
+
+
+@pytest.mark.parametrize("variant", ["paper", "baseline"])
+def test_the_published_models_are_not(variant, small):
+    assert worst_symmetry_error(small(variant), torch.randn(2562, 3), so3.icosphere(4).symmetries[:5]) > 0.01
+
+
+def test_no_output_depends_on_the_tangent_frames(small):
+    model, x = small("steered").double(), torch.randn(1, 2562, 3, dtype=torch.float64)
+    before = model.run(x)
+    rng = np.random.default_rng(0)
+    for s, level in enumerate(model.levels):
+        first, second = geometry.tangent_frames(so3.icosphere(level.rank).points).transpose(1, 0, 2)
+        turn = rng.uniform(0, 2 * np.pi, (len(first), 1))
+        frames = [np.cos(turn) * first + np.sin(turn) * second, np.cos(turn) * second - np.sin(turn) * first]
+        model.levels[s] = Level(model.config, level.rank, np.stack(frames, axis=1)).double()
+        assert (model.levels[s].offsets - level.offsets).abs().max() > 1
+    torch.testing.assert_close(model.run(x), before, rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("grey", [0.0, 0.5, 1.0])
+def test_a_constant_image_has_no_up(grey, small):
+    model = small("steered")
+    rgb = torch.full((1, 2562, 3), grey, requires_grad=True)
+    logits, up = model.run(so3.normalise(rgb))
+    (logits.square().mean() + up.sum()).backward()
+    assert all(x.grad.isfinite().all() for x in (rgb, *model.parameters()))
+    assert up.norm() < 1e-4
+    assert not model.predict(rgb).up.any()
+    for g in so3.icosphere(4).symmetries:
+        assert (so3.rotate_nodes(logits, g) - logits).norm() < 1e-4 * logits.norm()
