@@ -1,0 +1,71 @@
+"""`so3uformer ablate`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from .data import DataOptions, Split
+from .settings import Overrides, Settings, parse_overrides
+
+
+def ablate(
+    *,
+    out: Path,
+    rows: Annotated[tuple[str, ...], Parameter(consume_multiple=True)] = (),
+    seeds: Annotated[tuple[int, ...], Parameter(consume_multiple=True)] = (),
+    size: Literal["tiny", "small", "full"] | None = None,
+    overrides: Overrides = (),
+    preset: Literal["fast", "paper"] = "fast",
+    split: Split = "test",
+    rotations: int = 30,
+    data: DataOptions = DataOptions(),  # noqa: B008 (frozen)
+    settings: Settings = None,
+) -> None:
+    """Train the six rows of the paper's Table 1, and score their last weights.
+
+    The same command again resumes; with other rows or seeds it adds them to the table.
+
+    Parameters
+    ----------
+    out
+        The folder for ablation.json and the runs.
+    rows
+        By default baseline, no-latitude, quadrature, gauge, geodesic and paper. There are also symmetric,
+        steering, inferred-up, steered, planar and augmented.
+    seeds
+        Train each row once with each of these; by default with --seed.
+    size
+        The models' size; tiny by default, and full with the paper's preset.
+    overrides
+        Change a field of every model's config, such as rank=6. May be repeated.
+    preset
+        The recipe.
+    split
+        The part of the data to score. The paper reports on val.
+    rotations
+        The number of rotations in the stress test.
+    """
+    from .. import build
+    from ..training import ablation
+    from ..training.config import configure
+    from ..training.devices import Team
+
+    config = configure(preset, **settings or {})
+    changes = parse_overrides(overrides)
+    size = size or ("full" if preset == "paper" else "tiny")
+    rank = build("baseline", size, **changes).config.rank
+    results = ablation.ablate(
+        data.open("train", rank),
+        data.open(split, rank),
+        out,
+        rows=rows or ablation.TABLE_1,
+        seeds=seeds or (config.seed,),
+        size=size,
+        overrides=changes,
+        validation=data.validation(rank),
+        rotations=rotations,
+        preset=config,
+    )
+    if Team.current().leads:
+        print(results)

@@ -1,0 +1,81 @@
+"""`so3uformer evaluate`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from ..training.config import Precision
+from .data import DataOptions, Split
+
+
+def evaluate(
+    model: str,
+    /,
+    *,
+    split: Split = "test",
+    rotations: int = 30,
+    draw: Literal["paper", "uniform"] = "paper",
+    seed: int = 0,
+    afresh: Annotated[bool, Parameter(negative=())] = False,
+    tilt_curve: bool = True,
+    json: Path | None = None,
+    device: str | None = None,
+    precision: Precision = "float32",
+    data: DataOptions = DataOptions(),  # noqa: B008 (frozen)
+) -> None:
+    """Print a model's base mIoU, and its scores in the paper's SO(3) stress test.
+
+    Parameters
+    ----------
+    model
+        A bundled model's name, or a weights file such as runs/first/last.safetensors.
+    split
+        The part of the data to score.
+    rotations
+        The number of rotations.
+    draw
+        The paper's Euler angles, which are not uniform on SO(3), or uniform rotations.
+    seed
+        The seed of the rotations.
+    afresh
+        Ray-cast the rooms again under each rotation, instead of resampling them.
+    tilt_curve
+        Also score the data at tilts from 15° to 180°.
+    json
+        Write the report, with its confusion matrix, to this file too.
+    device
+        cpu, cuda or cuda:N; by default a GPU if there is one.
+    precision
+        auto is bfloat16 on a GPU that has it.
+    """
+    from dataclasses import replace
+
+    from .. import load
+    from ..training import evaluation
+    from ..training.devices import Team, choose_device
+    from ..training.folder import write_json
+
+    if (Path(model) / "run.json").exists():
+        raise ValueError(f"{model} is a run: say which weights, its last.safetensors or best.safetensors")
+    if json is not None and (json.is_dir() or not json.parent.is_dir()):
+        raise ValueError(f"--json needs a file in a folder that exists, not {json}")
+    place = choose_device(device)
+    team = Team.join(place)
+    network = load(model)
+    report = evaluation.evaluate(
+        network,
+        data.open(split, network.config.rank),
+        rotations,
+        draw=draw,
+        seed=seed,
+        tilts=evaluation.TILTS if tilt_curve else (),
+        afresh=afresh,
+        device=str(place),
+        precision=precision,
+    )
+    report = replace(report, weights=model, data=f"{report.data}, {split} split")
+    if team.leads:
+        print(report)
+        if json is not None:
+            write_json(json, report.to_dict())

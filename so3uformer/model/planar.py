@@ -1,0 +1,123 @@
+"""A small convolutional U-Net on the equirectangular image: the usual way, for comparison."""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from .. import geometry
+from ..classes import INDOOR_CLASSES
+from .network import Output
+from .prediction import Prediction, normalise, predict
+
+_GROUPS = 4
+
+
+@dataclass(frozen=True)
+class PlanarConfig:
+    """The default has about as many parameters as a `tiny` spherical model."""
+
+    rank: int = 5
+    """The icosphere that `run` takes, which it redraws as an image of about as many pixels."""
+    classes: tuple[str, ...] = INDOOR_CLASSES
+    ignore_index: int | None = 0
+    widths: tuple[int, ...] = (32, 64, 88, 128)
+    """Channels from fine to coarse, each a multiple of 4."""
+    name: str = "planar"
+    consistency_weight: float = dataclasses.field(default=0.0, init=False)
+
+    @property
+    def height(self) -> int:
+        """The rows of the image that the network is trained on."""
+        return 2 ** (self.rank + 1)
+
+    def to_json(self) -> str:
+        return json.dumps(dataclasses.asdict(self))
+
+
+class PlanarUNet(nn.Module):
+    """Class scores for each pixel of an equirectangular image.
+
+    Called on images, it is an example for `evaluate(..., height=...)`. Its `run` and `predict` take nodes as
+    the spherical models' do, so that `train` gives it the same data.
+    """
+
+    pixel_nodes: Tensor
+    pixel_weights: Tensor
+    node_grid: Tensor
+
+    def __init__(self, config: PlanarConfig | None = None) -> None:
+        super().__init__()
+        self.config = config = config or PlanarConfig()
+        widths = config.widths
+        if config.height < 2 ** (len(widths) - 1):
+            raise ValueError(f"Rank {config.rank} is too coarse for {len(widths)} widths.")
+        self.encoder = nn.ModuleList(map(_stage, (3, *widths), widths))
+        self.decoder = nn.ModuleList(
+            _stage(widths[s] + widths[s + 1], widths[s]) for s in range(len(widths) - 1)
+        )
+        self.head = nn.Conv2d(widths[0], len(config.classes), 1)
+
+        sphere = geometry.icosphere(config.rank)
+        nodes, weights = sphere.barycentric(geometry.pixel_directions(config.height))
+        phi, theta = geometry.spherical_angles(sphere.points)
+        columns = 2 * config.height  # and one more on each side, from across the seam
+        grid = np.stack([theta / np.pi * columns / (columns + 2), 2 * phi / np.pi - 1], axis=-1)
+        self.register_buffer("pixel_nodes", torch.tensor(nodes).long(), persistent=False)
+        self.register_buffer("pixel_weights", torch.tensor(weights).float(), persistent=False)
+        self.register_buffer("node_grid", torch.tensor(grid).float(), persistent=False)
+
+    def forward(self, images: Float[Tensor, "batch 3 H W"]) -> Float[Tensor, "batch classes H W"]:
+        """Scores from colours in [0, 1]."""
+        return self._unet(normalise(images))
+
+    def run(self, x: Float[Tensor, "batch nodes 3"], token_map: None = None) -> Output:
+        """Draw normalised colours as an image, and read the network's scores back at the nodes."""
+        if x.ndim != 3 or x.shape[1:] != (len(self.node_grid), 3):
+            raise ValueError(f"This model takes (batch, {len(self.node_grid)}, 3), not {tuple(x.shape)}.")
+        images = (x[:, self.pixel_nodes] * self.pixel_weights[..., None]).sum(3).permute(0, 3, 1, 2)
+        scores = _wrap(self._unet(images)).to(self.node_grid.dtype)
+        grid = self.node_grid.expand(len(x), 1, -1, 2)
+        return Output(
+            F.grid_sample(scores, grid, padding_mode="border", align_corners=False)[:, :, 0].mT, None
+        )
+
+    def predict(self, rgb: Any) -> Prediction:
+        """Labels and logits for colours in [0, 1] of shape (batch, nodes, 3) or (nodes, 3)."""
+        return predict(self, rgb)
+
+    def _unet(self, x: Tensor) -> Tensor:
+        skips = []
+        for s, stage in enumerate(self.encoder):
+            x = stage(F.avg_pool2d(x, 2) if s else x)
+            skips.append(x)
+        for s in reversed(range(len(self.decoder))):
+            x = self.decoder[s](torch.cat([F.interpolate(x, skips[s].shape[2:]), skips[s]], dim=1))
+        return self.head(x)
+
+
+class _PanoramaConv(nn.Conv2d):
+    """A 3×3 convolution that wraps round in longitude, and sees zeros beyond the poles."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 3, padding=(1, 0), bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(_wrap(x))
+
+
+def _wrap(x: Float[Tensor, "*planes H W"]) -> Float[Tensor, "*planes H W+2"]:
+    return torch.cat([x[..., -1:], x, x[..., :1]], dim=-1)
+
+
+def _stage(inputs: int, width: int) -> nn.Sequential:
+    return nn.Sequential(
+        _PanoramaConv(inputs, width), nn.GroupNorm(_GROUPS, width), nn.GELU(),
+        _PanoramaConv(width, width), nn.GroupNorm(_GROUPS, width), nn.GELU(),
+    )  # fmt: skip

@@ -1,0 +1,174 @@
+"""One optimiser step, which never waits for the GPU and can be replayed as a CUDA graph."""
+
+import gc
+import warnings
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from jaxtyping import Float32
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from ..classes import UNLABELLED
+from ..model.prediction import normalise
+from .batches import Batch
+from .config import TrainConfig
+from .devices import Team, autocast
+from .losses import consistency_loss, segmentation_loss, up_loss
+
+TERMS = ("loss", "segmentation", "consistency", "up", "gradient_norm")
+"""What a step returns, in order."""
+
+_EAGER_STEPS = 3  # before a capture: they compile kernels, and allocate workspaces and the optimiser's state
+
+
+class _Forward(nn.Module):
+    """`model.run` as a `forward`, which is the only method that DDP and `torch.compile` wrap."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, rgb: Tensor, token_map: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        output = self.model.run(normalise(rgb), token_map)
+        return output.logits, output.up
+
+
+class TrainingStep:
+    """Forward, backward, clipping and AdamW, for a model that is already on its device.
+
+    A step whose gradient is not finite leaves the weights and the optimiser as they were. With
+    `config.cuda_graph`, the fourth call on a GPU captures the step, and batches must keep their shape.
+    """
+
+    def __init__(self, model: Any, config: TrainConfig | None = None, team: Team | None = None) -> None:
+        self.config = config = config or TrainConfig()
+        self.team = team or Team()
+        self.consistency_weight: float = model.config.consistency_weight
+        named = [(name, p) for name, p in model.named_parameters() if p.requires_grad]
+        if not named:
+            raise ValueError("the model has no parameter that requires a gradient")
+        self.parameters = [p for _, p in named]
+        self.device = self.parameters[0].device
+        graphed = self.device.type == "cuda" and config.cuda_graph and self.team.size == 1
+
+        decays = [name.endswith("weight") and p.ndim > 1 for name, p in named]
+        groups = [
+            {"params": params, "weight_decay": config.weight_decay * decayed}
+            for decayed in (True, False)
+            if (params := [p for p, decay in zip(self.parameters, decays, strict=True) if decay == decayed])
+        ]
+        self.optimiser = torch.optim.AdamW(
+            groups,
+            lr=torch.tensor(config.learning_rate, dtype=torch.float32, device=self.device),
+            betas=(0.9, config.beta2),
+            fused=True,
+            capturable=graphed,
+        )
+        # The flag that GradScaler uses to make a fused optimiser skip a step, without a look from the host.
+        self._skip = self.optimiser.found_inf = torch.zeros((), device=self.device)  # type: ignore[attr-defined]
+
+        forward: Any = _Forward(model)
+        self._unsynchronised: Any = nullcontext
+        if self.team.size > 1:
+            # The consistency pass does not reach the parameters that infer up.
+            forward = DistributedDataParallel(forward, broadcast_buffers=False, find_unused_parameters=True)
+            self._unsynchronised = forward.no_sync
+        prepare: Any = torch.compile if config.compile else lambda function: function
+        self._forward = prepare(forward)
+        self._segmentation_loss = prepare(segmentation_loss)
+        self._consistency_loss = prepare(consistency_loss)
+        self._autocast = autocast(config.precision, self.device)
+
+        self._stream = torch.cuda.Stream(self.device) if graphed else None
+        self._graph: torch.cuda.CUDAGraph | None = None
+        self._eager_steps = 0
+
+    def __call__(self, batch: Batch, learning_rate: float | None = None) -> Float32[Tensor, " terms"]:
+        """Take a step, and return its `TERMS` on the device."""
+        if learning_rate is not None:
+            for group in self.optimiser.param_groups:
+                group["lr"].fill_(learning_rate)
+        with torch.enable_grad():
+            terms = self._step(batch) if self._stream is None else self._replay(batch, self._stream)
+        # Neither a fused optimiser nor a replay tells caches that the weights have changed.
+        torch.autograd.graph.increment_version(self.parameters)
+        return terms
+
+    def load_optimiser(self, state: dict[int, Any]) -> None:
+        """Restore `optimiser.state_dict()["state"]`, from any device, before the first step."""
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
+
+    def _step(self, batch: Batch) -> Tensor:
+        self.optimiser.zero_grad(set_to_none=True)
+        segmentation, consistency, up = terms = self.team.sum(self._backpropagate(batch))
+        gradients = [p.grad for p in self.parameters if p.grad is not None]
+        norm = nn.utils.get_total_norm(gradients)
+        if self.config.clip:
+            nn.utils.clip_grads_with_norm_(self.parameters, self.config.clip, norm)
+        self._skip.copy_(~norm.isfinite())
+        self.optimiser.step()
+        loss = segmentation + self.consistency_weight * consistency + self.config.up_weight * up  # Eq. 20
+        return torch.cat([loss[None], terms, norm[None].float()])
+
+    def _backpropagate(self, batch: Batch) -> Tensor:
+        """Accumulate the gradient of Eq. 20; return this process's share of its three terms."""
+        counts = torch.stack([(batch.labels != UNLABELLED).sum(), batch.up.any(-1).sum()])
+        labelled, known_up = self.team.sum(counts)
+        panoramas = self.config.batch_size if self.team.size > 1 else len(batch.rgb)
+        scale = self.team.size  # DDP averages the processes' gradients, and these are shares of a sum
+        terms = torch.zeros(3, device=self.device)
+        parts = list(zip(*(field.tensor_split(self.config.accumulate) for field in batch[:3]), strict=True))
+
+        for index, (rgb, labels, up) in enumerate(parts):
+            last = index == len(parts) - 1
+            with self._synchronised(last and not self.consistency_weight):
+                with self._autocast:
+                    logits, inferred = self._forward(rgb, None)
+                loss = self._segmentation_loss(logits, labels, labelled)
+                terms[0].add_(loss.detach())
+                if inferred is not None:
+                    up_term = up_loss(inferred, up, known_up)
+                    terms[2].add_(up_term.detach())
+                    loss = loss + self.config.up_weight * up_term
+                (scale * loss).backward()
+
+            # Its target is detached, so this pass can wait until the first has freed its activations.
+            if self.consistency_weight:
+                with self._synchronised(last):
+                    with self._autocast:
+                        rotated, _ = self._forward(rgb, batch.token_map)
+                    loss = self._consistency_loss(rotated, logits.detach(), batch.node_map, panoramas)
+                    terms[1].add_(loss.detach())
+                    (scale * self.consistency_weight * loss).backward()
+        return terms
+
+    def _synchronised(self, exchange_gradients: bool) -> AbstractContextManager[None]:
+        return nullcontext() if exchange_gradients else self._unsynchronised()
+
+    def _replay(self, batch: Batch, stream: torch.cuda.Stream) -> Tensor:
+        if self._eager_steps < _EAGER_STEPS:
+            self._eager_steps += 1
+            # On the stream of the capture, which autograd and cuBLAS remember.
+            torch.cuda.synchronize(self.device)
+            with torch.cuda.stream(stream), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", ".*capturable=True")  # it is about to be captured
+                terms = self._step(batch)
+            torch.cuda.synchronize(self.device)
+            return terms.clone()
+
+        if self._graph is None:
+            self._inputs = Batch._make(None if field is None else field.clone() for field in batch)
+            self.optimiser.zero_grad(set_to_none=True)
+            gc.collect()  # an earlier run's graph must not be freed during the capture
+            graph = torch.cuda.CUDAGraph()
+            # A DataLoader's thread may pin memory meanwhile, which the default mode takes for an error.
+            with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+                self._terms = self._step(self._inputs)
+            self._graph = graph
+        for static, field in zip(self._inputs, batch, strict=True):
+            if static is not None and field is not None:
+                static.copy_(field)
+        self._graph.replay()
+        return self._terms.clone()

@@ -1,0 +1,97 @@
+import pytest
+import torch
+import torch.nn.functional as F
+
+import so3uformer as so3
+from so3uformer.training.batches import Batch
+from so3uformer.training.config import PRESETS
+from so3uformer.training.step import TERMS, TrainingStep
+from tests.training.toy import Skies, toy_model
+
+
+def fixed_batch():
+    rotation = so3.yaw_pitch_roll(20, 50, 110)
+    maps = (torch.tensor(so3.rotation_map(rank, rotation)) for rank in (1, 2))
+    return Batch(*torch.utils.data.default_collate(list(Skies(5))), *maps)
+
+
+@pytest.mark.parametrize("accumulate", [1, 2, 5])
+@pytest.mark.parametrize("recompute", [False, True])
+def test_a_step_has_the_gradient_of_equation_20_written_out(accumulate, recompute):
+    batch, model, reference = fixed_batch(), toy_model(consistency_weight=5.0), toy_model()
+    x = so3.normalise(batch.rgb)
+    z, up = reference.run(x)
+    z_rot = reference.run(x, batch.token_map).logits
+    known = batch.up.norm(dim=1) > 0
+    expected = {
+        "segmentation": F.cross_entropy(z.mT, batch.labels.long(), ignore_index=255),
+        "consistency": ((z_rot - z[:, batch.node_map].detach()) ** 2).mean(),
+        "up": 0.5 * (1 - (up * batch.up).sum(1))[known].mean(),
+    }
+    expected["loss"] = expected["segmentation"] + 5 * expected["consistency"] + expected["up"]
+    expected["loss"].backward()
+
+    model.checkpoint_blocks = recompute
+    terms = dict(
+        zip(TERMS, TrainingStep(model, so3.TrainConfig(clip=0, accumulate=accumulate))(batch), strict=True)
+    )
+    for name, value in expected.items():
+        torch.testing.assert_close(terms[name], value, rtol=1e-4, atol=0)
+    for ours, theirs in zip(model.parameters(), reference.parameters(), strict=True):
+        torch.testing.assert_close(ours.grad, theirs.grad, rtol=1e-3, atol=1e-6)
+
+
+def test_the_papers_preset_is_plain_adam():
+    batch, model, reference = fixed_batch(), *(toy_model("baseline", consistency_weight=0.0) for _ in "ab")
+    step = TrainingStep(model, PRESETS["paper"])
+    adam = torch.optim.Adam(reference.parameters(), 1e-4)
+    for _ in range(3):
+        step(batch)
+        adam.zero_grad()
+        F.cross_entropy(
+            reference(so3.normalise(batch.rgb)).mT, batch.labels.long(), ignore_index=255
+        ).backward()
+        adam.step()
+    torch.testing.assert_close(model.state_dict(), reference.state_dict(), rtol=0, atol=3e-6)
+
+
+def test_gradients_are_clipped():
+    model = toy_model()
+    terms = TrainingStep(model, so3.TrainConfig(clip=1e-3))(fixed_batch())
+    assert terms[TERMS.index("gradient_norm")] > 1e-2
+    assert torch.cat([p.grad.flatten() for p in model.parameters()]).norm() == pytest.approx(1e-3, rel=1e-3)
+
+
+def test_consistency_vanishes_for_a_symmetry_of_the_mesh_only():
+    model, x = toy_model(), so3.normalise(fixed_batch().rgb)
+
+    def loss(rotation):
+        tokens, nodes = (torch.tensor(so3.rotation_map(rank, rotation)) for rank in (1, 2))
+        return so3.consistency_loss(model.run(x, tokens).logits, model(x), nodes)
+
+    assert loss(so3.icosphere(2).symmetries[17]) < 1e-6 * loss(so3.yaw_pitch_roll(20, 50, 110))
+
+
+def test_a_batch_with_no_label_and_no_up_gives_zero_and_no_nan():
+    batch, model = fixed_batch(), toy_model()
+    batch = batch._replace(labels=torch.full_like(batch.labels, so3.UNLABELLED), up=0 * batch.up)
+    terms = dict(zip(TERMS, TrainingStep(model)(batch).tolist(), strict=True))
+    assert terms["segmentation"] == terms["up"] == 0
+    assert all(p.isfinite().all() and p.grad.isfinite().all() for p in model.parameters())
+
+
+def test_a_step_with_a_nan_gradient_changes_nothing():
+    batch, model, reference = fixed_batch(), toy_model(), toy_model()
+    step, clean = TrainingStep(model), TrainingStep(reference)
+    assert not step(batch._replace(rgb=batch.rgb * torch.nan)).isfinite().all()
+    step(batch), clean(batch)
+    torch.testing.assert_close(model.state_dict(), reference.state_dict(), rtol=0, atol=0)
+
+
+def test_frozen_parameters_stay():
+    model = toy_model()
+    model.encoder.requires_grad_(False)
+    before = {name: x.clone() for name, x in model.state_dict().items()}
+    TrainingStep(model)(fixed_batch())
+    moved = {name.split(".")[0] for name, x in model.state_dict().items() if not x.equal(before[name])}
+    assert "encoder" not in moved and {"stem", "head"} <= moved
