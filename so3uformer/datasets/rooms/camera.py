@@ -4,10 +4,11 @@ import math
 
 from .compiler import scalar
 from .records import Record
-from .shading import label_of, shade
+from .shading import shade
+from .surfaces import surface_at
 from .textures import byte, scramble
 from .tracing import Hit, trace
-from .vectors import Vector, along, blend, dot, load, real, saturate, scaled, store, times, unit
+from .vectors import Vector, along, blend, cross, dot, load, real, saturate, scaled, store, times, unit
 
 
 @scalar
@@ -34,16 +35,18 @@ def render_ray(
 
     # Three more rays ring the first, and are shaded only where they meet another surface.
     footprint *= scene.softness
-    side = scaled(unit((0.1 * d[2] - d[1], d[0] - 0.3 * d[2], 0.3 * d[1] - 0.1 * d[0])), 0.5 * footprint)
-    above = d[1] * side[2] - d[2] * side[1], d[2] * side[0] - d[0] * side[2], d[0] * side[1] - d[1] * side[0]
+    side = scaled(unit(cross(d, load(scene.filter_axis))), 0.5 * footprint)
+    above = cross(d, side)
     total = first = latest = (0.0, 0.0, 0.0)
     first_surface = latest_surface = -1
     for tap in range(4 if footprint > 0.0 else 1):
         x, y = (0.0, 1.0, -0.5, -0.5)[tap], (0.0, 0.0, 0.866, -0.866)[tap]
         direction = unit(along(along(d, side, x), above, y))
         hit = trace(scene, catalogue, load(scene.eye), direction, 0)
-        _, normal, space, item, part = hit
-        surface = ((part * 128 + item + 1) * 32 + space) * 8 + int(2.5 + dot(normal, (0.5, 1.0, 1.9)))
+        distance, normal, space, item, part = hit
+        label, family, style = surface_at(scene, catalogue, hit, along(load(scene.eye), direction, distance))
+        surface = (((part * 256 + item + 1) * 32 + space) * 32 + family) * 2 + (style & 1)
+        surface = surface * 8 + int(2.75 + dot(normal, (0.5, 1.0, 1.9)))
         if surface != first_surface and surface != latest_surface:
             latest, latest_surface = _radiance(scene, catalogue, direction, hit, footprint), surface
             if footprint > 0.0:
@@ -51,7 +54,7 @@ def render_ray(
                 latest = _shoulder(scene, r), _shoulder(scene, g), _shoulder(scene, b)
         if tap == 0:
             first, first_surface = latest, surface
-            labels[room, ray] = label_of(scene, catalogue, hit)
+            labels[room, ray] = label
         total = along(total, first if surface == first_surface else latest, 0.25)
     store(rgb[room, ray], _develop(scene, total, d, footprint) if footprint > 0.0 else first)
 

@@ -1,12 +1,12 @@
 """The same ray caster as one CUDA thread a ray. It needs the numba-cuda package."""
 
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 import torch
 from jaxtyping import Float32, UInt8
-from numba import cuda
 from torch import Tensor
 
 from .camera import render_ray
@@ -14,6 +14,8 @@ from .catalogue import draw_catalogue
 from .compiler import cuda_function
 from .records import CATALOGUE, SCENE
 from .render import node_rays
+
+cuda: Any = import_module("numba.cuda")  # a type checker would see only numba's own, older, module
 
 _THREADS = 128
 _render_ray = cuda_function(render_ray)
@@ -45,7 +47,7 @@ def render_rays(
         )
 
 
-_kernel = cuda.jit(fastmath=True)(render_rays)
+_kernel = cuda.jit(fastmath=True, max_registers=128)(render_rays)
 
 
 def upload(array: np.ndarray, device: torch.device) -> Tensor:
@@ -70,7 +72,7 @@ def cast_nodes(
     rays = node_rays(rank)
     rgb = torch.empty(len(scenes), len(rays.order), 3, dtype=torch.float32, device=device)
     labels = torch.empty(rgb.shape[:2], dtype=torch.uint8, device=device)
-    with torch.cuda.device(rgb.device), cuda.gpus[rgb.device.index]:
+    with torch.cuda.device(rgb.device):
         catalogue, directions, order = _constants(catalogue_seed, rank, rgb.device)
         tensors = upload(scenes.view(np.uint8), rgb.device), upload(frames, rgb.device), rgb, labels
         rooms, turns, *outputs = (cuda.as_cuda_array(tensor, sync=False) for tensor in tensors)

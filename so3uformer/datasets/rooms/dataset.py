@@ -115,7 +115,8 @@ class Rooms(SphereDataset):
             raise ValueError("a batch needs at least one index")
         poses = _poses(bits[:, 1:] / 2.0**64, self.max_tilt)
         if rotations is not None:
-            matrices = [as_matrix(rotation) for rotation in rotations]
+            lone = getattr(rotations, "single", False)  # a scipy Rotation that cannot be iterated over
+            matrices = [as_matrix(rotation) for rotation in ([rotations] if lone else rotations)]
             if len(matrices) != len(poses):
                 raise ValueError(f"give one rotation for each room, not {len(matrices)} for {len(poses)}")
             poses = matrices @ poses

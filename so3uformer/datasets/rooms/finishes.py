@@ -1,4 +1,4 @@
-"""Materials, drawn from recipes. Classes share their paints, woods and fabrics, so colour does not name them."""
+"""Materials, drawn from recipes. Classes share their paints and woods, so colour does not name them."""
 
 from enum import IntEnum
 from typing import Any
@@ -44,13 +44,13 @@ PLAIN: Recipe = {
 PALETTES = {
     "white": ((0.05, 0.2), (0.0, 0.08), (0.82, 0.95)),
     "pale": ((0.04, 0.16), (0.04, 0.3), (0.68, 0.92)),
-    "pastel": ((0.0, 1.0), (0.05, 0.3), (0.6, 0.9)),
-    "grey": ((0.0, 0.7), (0.0, 0.1), (0.35, 0.75)),
-    "dark": ((-0.4, 0.15), (0.0, 0.35), (0.1, 0.33)),
-    "wood": ((0.045, 0.105), (0.3, 0.65), (0.3, 0.82)),
+    "pastel": ((-0.05, 0.68), (0.05, 0.3), (0.6, 0.9)),
+    "grey": ((-0.4, 0.25), (0.0, 0.1), (0.35, 0.75)),
+    "dark": ((-0.4, 0.15), (0.0, 0.3), (0.14, 0.38)),
+    "wood": ((0.05, 0.11), (0.3, 0.65), (0.35, 0.85)),
     "brick": ((0.02, 0.08), (0.3, 0.6), (0.42, 0.72)),
-    "muted": ((-0.45, 0.3), (0.15, 0.55), (0.28, 0.7)),
-    "bright": ((-0.45, 0.4), (0.45, 0.85), (0.4, 0.85)),
+    "muted": ((-0.08, 0.68), (0.15, 0.55), (0.28, 0.7)),
+    "bright": ((-0.05, 0.68), (0.4, 0.8), (0.45, 0.82)),
     "green": ((0.18, 0.36), (0.35, 0.7), (0.25, 0.6)),
 }
 LIGHT = ["white", "white", "white", "pale", "pale", "pastel", "grey"]
@@ -111,7 +111,7 @@ _CONCRETE = {
 _SLABS = _CONCRETE | {"cell_u": (1.0, 3.5), "cell_v": (0.6, 3.0), "joint": 0.02, "variety": 0.2}
 _PEELING = _CONCRETE | {
     "colour": LIGHT,
-    "second": STONE,
+    "second": ["grey", "pale", "brick", "wood"],
     "grain_u": (0.6, 2),
     "contrast": (2, 8),
     "cover": (-0.8, 0.3),
@@ -158,6 +158,7 @@ RECIPES: dict[Family, list[tuple[float, Recipe]]] = {
         (1, _PEELING),
         (1, _PANELLING),
         (0.7, _TILES),
+        (0.7, _SHEETING),
         (0.5, _STRIPES | _PAINT),
         (0.5, _PRINT | _PAINT | {"second": LIGHT}),
     ],
@@ -168,11 +169,13 @@ RECIPES: dict[Family, list[tuple[float, Recipe]]] = {
         (4, _TILES | _SHINY),
         (0.7, _CHECKS | _SHINY),
         (2.5, _CLOTH),
-        (1, _PRINT),
-        (2, _CONCRETE | _SHINY),
+        (0.7, _PRINT | {"second": (0.4, 0.8)}),
+        (0.4, _PRINT),
+        (2.5, _CONCRETE | _SHINY),
         (1, _SLABS),
         (0.5, _PEELING),
         (2, _COLOURED | _SHINY | {"stain": (0.1, 0.4)}),
+        (0.7, _PAINT | _SHINY),
     ],
     Family.CEILING: [
         (9, {"colour": ["white", "white", "white", "pale"], "gloss": 0.0}),
@@ -180,7 +183,9 @@ RECIPES: dict[Family, list[tuple[float, Recipe]]] = {
         (1, _COFFERS),
         (1.2, _PLANKS),
         (1.2, _SLABS),
-        (0.4, _PEELING),
+        (0.5, _PEELING),
+        (0.4, _BRICKS),
+        (0.6, _COFFERS | {"colour": ["white", "pastel"], "glow": (0.2, 1.5), "joint_shade": (0.05, 0.3)}),
         (1.5, _SHEETING),
         (1.2, {"colour": ["dark", "dark", "grey", "muted"]}),
     ],
@@ -189,7 +194,13 @@ RECIPES: dict[Family, list[tuple[float, Recipe]]] = {
     Family.FABRIC: [(6, _CLOTH), (2, _COLOURED | {"gloss": (0.3, 0.8)}), (1, _PRINT), (0.7, _STRIPES)],
     Family.METAL: [(1, {"colour": ["dark", "dark", "grey", "grey", "white"], "gloss": (0.5, 1.5)})],
     Family.STRUCTURE: [(3, _PAINT), (2, _CONCRETE), (2, _WOOD), (2, _COLOURED)],
-    Family.RUG: [(2, _CLOTH), (3, _PRINT), (1, _STRIPES), (1, _PRINT | _NOTICES | {"motley": 0.4})],
+    Family.RUG: [
+        (3, _CLOTH),
+        (2, _PRINT),
+        (1, _STRIPES),
+        (1, _CHECKS | {"cell_u": (0.08, 0.3), "second": ANY}),
+        (1, _PRINT | _NOTICES | {"motley": 0.4}),
+    ],
     Family.BOOKS: [
         (
             1,
@@ -253,7 +264,7 @@ def draw_finishes(family: Family, rng: np.random.RandomState) -> np.ndarray:
         values: Any = None
         for name, rule in (PLAIN | recipe).items():
             if isinstance(rule, tuple):
-                values = rng.uniform(*rule, len(run))
+                values = rng.uniform(rule[0], rule[1], len(run))
                 if name == "second":
                     values = values[:, None] * run["colour"]
             elif name in ("colour", "second"):

@@ -1,9 +1,10 @@
 """Models of what is fixed to the building. Heights are from the floor, or down from the ceiling."""
 
 import math
+from itertools import pairwise
 
 from .finishes import Family as F
-from .sketch import SHARP, Sketch
+from .sketch import ROUND, SHARP, Sketch
 
 
 def window(s: Sketch) -> None:
@@ -28,10 +29,12 @@ def curtains(s: Sketch) -> None:
     """For a window one metre wide, in a room 2.5 m high."""
     folds = s.count(3, 5)
     s.rod(F.METAL, 0.03, (-0.7, 0, 2.47), (0.7, 0, 2.47))
+    for k in range(s.choice([0, 0, 12])):
+        s.box(F.SHEER, (0.11, 0.05, 2.42), (0.09 * k - 0.5, -0.03, 0.04), ROUND)
     for side in (-1, 1):
         for k in range(folds):
             spot = side * (0.67 - 0.055 * k), s.between(-0.015, 0.015), 0.04
-            s.box(F.CURTAIN, (s.between(0.06, 0.08), 0.11, 2.42), spot, (1, 1, SHARP))
+            s.box(F.CURTAIN, (s.between(0.06, 0.08), 0.11, 2.42), spot, ROUND)
 
 
 def _leaf(s: Sketch, width: float, x: float, hinge: int) -> None:
@@ -82,6 +85,8 @@ def board(s: Sketch) -> None:
 
 def picture(s: Sketch) -> None:
     width, height, count = s.between(0.35, 1.1), s.between(0.4, 0.9), s.choice([1, 1, 1, 2, 3])
+    if count == 1 and s.chance(0.2):
+        width, height = s.between(0.8, 2.0), s.between(1.0, 1.5)
     width, z, mat = width / count**0.5, s.between(1.45, 1.7) - height / 2, s.choice([0.02, 0.05, 0.14])
     for k in range(count):
         x = k * (width + 0.12)
@@ -113,13 +118,13 @@ def appliance(s: Sketch) -> None:
 def wall_lamp(s: Sketch) -> None:
     s.lamp = s.between(1.7, 2.05)
     s.box(F.METAL, (0.08, 0.2, 0.04), (0, 0, s.lamp - 0.13))
-    s.box(F.SHADE, (0.18, 0.16, 0.2), (0, 0.08, s.lamp - 0.1), s.choice([SHARP, 0.1, (1.0, 1.0, SHARP)]))
+    s.box(F.SHADE, (0.18, 0.16, 0.2), (0, 0.08, s.lamp - 0.1), s.choice([SHARP, 0.1, ROUND]))
 
 
 def column(s: Sketch) -> None:
     """For a room 3 m high."""
     width, family = s.between(0.35, 0.75), s.choice([F.WALL, F.WALL, F.STRUCTURE])
-    depth, radius = (width, (1, 1, SHARP)) if s.chance(0.35) else (s.between(0.3, 0.6), (0.012, 0.012, SHARP))
+    depth, radius = (width, ROUND) if s.chance(0.35) else (s.between(0.3, 0.6), (0.012, 0.012, SHARP))
     s.box(family, (width, depth, 3), radius=radius)
     for z in s.choice([(), (0,), (0,), (0, 2.88)]):
         s.box(s.choice([family, F.TRIM]), (width + 0.05, depth + 0.05, 0.12), (0, 0, z), radius)
@@ -147,6 +152,75 @@ def beam(s: Sketch) -> None:
     for k in range(12):
         ends = (-0.03, 0.03 - height)[:: 1 if k % 2 else -1]
         s.rod(F.STRUCTURE, 0.05, (0.4 * k - 2.4, 0, ends[0]), (0.4 * k - 2.0, 0, ends[1]))
+
+
+def truss(s: Sketch) -> None:
+    """For a roof five metres wide that rises one metre."""
+    bays, bar = s.choice([0, 2, 3, 4]), s.between(0.04, 0.12)
+    for side in (-1, 1):
+        s.rod(F.STRUCTURE, 1.5 * bar, (side * 2.5, 0, -0.03), (0, 0, 0.97))
+        for k in range(bays):
+            x, top = side * 2.5 * k / bays, 0.97 - k / bays
+            s.rod(F.STRUCTURE, 0.6 * bar, (x, 0, top), (x + side * 1.25 / bays, 0, 0))
+            s.rod(F.STRUCTURE, 0.6 * bar, (x, 0, top), (x, 0, 0))
+    if bays:
+        s.box(F.STRUCTURE, (5, 1.5 * bar, bar), (0, 0, -bar / 2))
+
+
+def rib(s: Sketch) -> None:
+    """For a vault five metres wide that rises one metre."""
+    family, width = s.choice([F.CEILING, F.WALL, F.STRUCTURE]), s.between(0.12, 0.3)
+    arch = [(2.5 * math.cos(k * math.pi / 12), 0.0, math.sin(k * math.pi / 12)) for k in range(13)]
+    for start, end in pairwise(arch):
+        s.rod(family, width, start, end)
+
+
+def soffit(s: Sketch) -> None:
+    """Five metres of lowered ceiling along a wall, perhaps with spots or a glowing edge."""
+    depth, drop = s.between(0.9, 1.5), s.between(0.2, 0.4)
+    s.box(s.choice([F.CEILING, F.CEILING, F.WALL]), (5, depth, drop), (0, 0, -drop), salt=s.choice([0, 0, 1]))
+    if s.chance(0.35):
+        s.box(F.SHADE, (5, 0.02, 0.08), (0, depth / 2, -0.08))
+    for k in range(s.choice([0, 4])):
+        s.drum(F.BULB, 0.1, 0.01, (1.25 * k - 1.875, 0, -drop - 0.005))
+
+
+def raft(s: Sketch) -> None:
+    """A hanging panel, a luminous one, or a row of slats."""
+    width, depth, drop = s.between(1.0, 3.5), s.between(0.8, 2.2), s.between(0.06, 0.3)
+    if s.chance(0.3):
+        for k in range(int(depth / 0.2)):
+            s.box(F.STRUCTURE, (width, 0.05, drop), (0, 0.2 * k, -drop))
+        return
+    radius = s.choice([SHARP, SHARP, ROUND])
+    s.box(F.CEILING, (width, depth, drop), (0, 0, -drop), radius, salt=1)
+    s.box(
+        s.choice([F.SHADE, F.SHEER, F.CEILING]),
+        (width - 0.25, depth - 0.25, 0.02),
+        (0, 0, -drop - 0.01),
+        radius,
+    )
+
+
+def balcony(s: Sketch) -> None:
+    width, depth, z = s.between(3.5, 6.0), s.between(1.2, 2.2), s.between(2.6, 2.9)
+    s.box(F.WALL, (width, depth, 0.35), (0, 0, z))
+    s.label = "ceiling"
+    s.box(F.CEILING, (width - 0.02, depth - 0.02, 0.02), (0, 0, z - 0.01))
+    s.label = "clutter"
+    s.railing(width, (0, depth / 2 - 0.04, z + 0.35))
+
+
+def pipes(s: Sketch) -> None:
+    """Pipes, rails or bracing on a wall."""
+    width, low, design = s.between(1.5, 3.5), s.between(0.1, 2.0), s.count(0, 2)
+    for k in range(s.count(1, 3)):
+        ends = (
+            ((0.15 * k, 0, 0), (0.15 * k, 0, 2.35)),
+            ((0, 0, low + 0.14 * k), (width, 0, low + 0.14 * k)),
+            ((0, 0, 2.2 * (k % 2)), (width, 0, 2.2 * (k != 1))),
+        )
+        s.rod(F.METAL, s.between(0.04, 0.1), *ends[design])
 
 
 def duct(s: Sketch) -> None:
@@ -183,7 +257,7 @@ def pendant(s: Sketch) -> None:
     s.drum(F.METAL, 0.018, drop - 0.1, (0, 0, 0.1 - drop))
     s.lamp = -drop
     if design == 1:
-        s.box(bulb, (width, width, 0.28), (0, 0, -drop), s.choice([1.0, (1.0, 1.0, SHARP)]))
+        s.box(bulb, (width, width, 0.28), (0, 0, -drop), s.choice([1.0, ROUND]))
     elif design == 2:
         s.ball(F.THING, width, 0.24, (0, 0, -drop))
         s.ball(F.BULB, 0.6 * width, 0.1, (0, 0, -drop - 0.015))
@@ -205,7 +279,7 @@ def pendant(s: Sketch) -> None:
 def vent(s: Sketch) -> None:
     """A grille, a hatch or a smoke alarm."""
     width = s.between(0.12, 0.7)
-    s.box(F.TRIM, (width, width, 0.03), (0, 0, -0.03), s.choice([SHARP, (1.0, 1.0, SHARP)]))
+    s.box(F.TRIM, (width, width, 0.03), (0, 0, -0.03), s.choice([SHARP, ROUND]))
     for k in range(s.choice([0, 4]) if width > 0.3 else 0):
         s.box(F.DARK, (0.6 * width, 0.07 * width, 0.03), (0, (k - 1.5) * 0.16 * width, -0.033))
 

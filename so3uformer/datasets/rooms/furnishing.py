@@ -5,9 +5,21 @@ from .catalogue import kind_of
 from .compiler import scalar
 from .dice import between, chance, new_style, pick, spanning
 from .lamps import add_lamp
-from .placing import any_model, anywhere, half_size, has_wall_behind, keep, move, to_wall, trial, turn
-from .records import AT_WALL, MAX_ITEMS, ON_CEILING, ON_WALL, Record
-from .vectors import along, load, real
+from .placing import (
+    any_model,
+    anywhere,
+    ceiling_at,
+    half_size,
+    has_wall_behind,
+    insist,
+    keep,
+    move,
+    to_wall,
+    trial,
+    turn,
+)
+from .records import AT_WALL, ON_CEILING, ON_WALL, Record
+from .vectors import along, dot, into_item, load, minus, real
 
 _CHAIR, _TRIPOD = kind_of(furniture.chair), kind_of(furniture.tripod)
 
@@ -15,7 +27,7 @@ _CHAIR, _TRIPOD = kind_of(furniture.chair), kind_of(furniture.tripod)
 @scalar
 def furnish(scene: Record, catalogue: Record) -> None:
     half = half_size(scene.spaces[0])
-    density = spanning(scene, 0.7, 1.9) if chance(scene, 0.9) else 0.2
+    density = spanning(scene, 0.8, 2.2) if chance(scene, 0.88) else between(scene, 0.0, 0.35)
     density *= min(0.7 + 0.035 * half[0] * half[1], 1.6)
     chair, chair_style = any_model(scene, catalogue, _CHAIR), new_style(scene)
     for k in range(catalogue.kind_count):
@@ -30,13 +42,13 @@ def furnish(scene: Record, catalogue: Record) -> None:
             item = scene.items[scene.item_count - 1]
             if model.lamp != 0.0:
                 add_lamp(scene, along(load(item.centre), (0.0, 0.0, 1.0), model.lamp - model.lift), space)
-            _draw_up_chairs(scene, item, scene.spaces[space], int(kind.seats), chair, chair_style)
+            _draw_up_chairs(scene, item, space, int(kind.seats), chair, chair_style)
 
-    if chance(scene, 0.12) and scene.item_count < MAX_ITEMS - 1:
+    if scene.on_tripod and scene.eye[2] > 1.0 and chance(scene, 0.12):
         item = trial(scene, any_model(scene, catalogue, _TRIPOD), chair_style, (1.0, 1.0, 1.0))
         turn(item, between(scene, 0.0, 4.0))
         move(item, load(scene.eye), 0.0, 0.0)
-        keep(scene, scene.spaces[0])
+        insist(scene, 0)
 
 
 @scalar
@@ -44,6 +56,7 @@ def _place(scene: Record, model: Record, style: int, mount: int) -> int:
     """The space in which the model has found a place, or -1."""
     size = between(scene, 0.92, 1.1)
     for _ in range(10):
+        reach = spanning(scene, 1.8, 12.0)
         index = pick(scene, int(scene.space_count)) if chance(scene, 0.4) else 0
         if not scene.spaces[index].is_room:
             index = 0
@@ -51,24 +64,27 @@ def _place(scene: Record, model: Record, style: int, mount: int) -> int:
         item = trial(scene, model, style, (size * between(scene, 0.92, 1.1), size, size))
         if mount == AT_WALL or mount == ON_WALL:  # noqa: SIM109 (quicker to compile)
             gap = between(scene, 0.01, 0.08) if mount == AT_WALL else 0.0
-            to_wall(item, space, pick(scene, 4), between(scene, -1.0, 1.0), gap)
+            to_wall(item, space, pick(scene, 4), 0.0, gap)
+            spot = load(item.centre)
+            # In a long room, most things go near the camera.
+            length = abs(dot(half_size(space), (item.cos, item.sin, 0.0))) - item.half[0]
+            near = min(max(into_item(item, minus(load(scene.eye), spot))[0], -length), length)
+            move(item, spot, between(scene, max(near - reach, -length), min(near + reach, length)), 0.0)
             if not has_wall_behind(scene, item, index, 0.1):
                 continue
         else:
             askew = mount != ON_CEILING and chance(scene, 0.4)
             turn(item, between(scene, 0.0, 4.0) if askew else real(pick(scene, 4)))
-            anywhere(scene, item, space, between(scene, 2.0, 7.0))
+            anywhere(scene, item, space, reach)
             if mount == ON_CEILING:
-                item.centre[2] += space.high[2] - space.pitch * (abs(item.centre[1]) + 0.3)
-        if keep(scene, space):
+                item.centre[2] += ceiling_at(space, abs(item.centre[1]) + 0.3)
+        if keep(scene, index):
             return index
     return -1
 
 
 @scalar
-def _draw_up_chairs(
-    scene: Record, table: Record, space: Record, sides: int, chair: Record, style: int
-) -> None:
+def _draw_up_chairs(scene: Record, table: Record, space: int, sides: int, chair: Record, style: int) -> None:
     for side in range(sides):
         # The front, the back, then the ends.
         quarters = (2.0, 0.0, 1.0, 3.0)[side]

@@ -3,7 +3,7 @@
 import math
 
 from .finishes import Family as F
-from .sketch import SHARP, Sketch
+from .sketch import ROUND, SHARP, Sketch
 
 
 def chair(s: Sketch) -> None:
@@ -62,6 +62,19 @@ def sofa(s: Sketch) -> None:
 
 def armchair(s: Sketch) -> None:
     _upholstered(s, 1)
+
+
+def bench(s: Sketch) -> None:
+    width, depth, feet = s.between(0.6, 2.0), s.between(0.45, 0.7), s.choice([0.05, 0.28])
+    s.box(F.FABRIC, (width, depth, 0.12), (0, 0, 0.35), 0.04)
+    s.box(
+        s.choice([F.FABRIC, F.PANEL]),
+        (width - 0.02, depth - 0.02, 0.37 - feet),
+        (0, 0, feet),
+        0.015,
+        salt=s.count(0, 1),
+    )
+    s.legs(F.METAL, 0.04, (width - 0.12, depth - 0.12, feet + 0.01))
 
 
 def bed(s: Sketch) -> None:
@@ -172,6 +185,40 @@ def cabinet(s: Sketch) -> None:
         s.things(s.count(1, doors + 1), width, depth, (0, 0, height))
 
 
+def rack(s: Sketch) -> None:
+    width, depth, shelves, step = (
+        s.between(1.0, 2.7),
+        s.between(0.4, 0.9),
+        s.count(3, 4),
+        s.between(0.45, 0.75),
+    )
+    s.legs(F.STRUCTURE, 0.06, (width, depth, (shelves - 0.4) * step + 0.2))
+    for level in range(shelves):
+        s.box(F.STRUCTURE, (width, depth, 0.06), (0, 0, 0.1 + level * step))
+        s.things(s.count(1, 5), width, depth, (0, 0, 0.16 + level * step), step - 0.1)
+
+
+def railing(s: Sketch) -> None:
+    s.railing(s.between(1.5, 4.0))
+
+
+def person(s: Sketch) -> None:
+    for side in (-1, 1):
+        s.box(F.FABRIC, (0.17, 0.19, 0.95), (0.09 * side, s.between(-0.06, 0.06), 0), 0.08, salt=1)
+        s.box(F.FABRIC, (0.1, 0.11, 0.64), (0.24 * side, 0, 0.8), 0.05, tilt=s.between(-0.2, 0.3))
+    s.box(F.FABRIC, (0.4, 0.25, 0.64), (0, 0, 0.84), 0.11)
+    s.ball(F.PANEL, 0.18, 0.24, (0, 0.01, 1.49))
+    s.ball(F.DARK, 0.19, 0.19, (0, -0.015, 1.56))
+
+
+def litter(s: Sketch) -> None:
+    """Paper, planks and rubble, lying about."""
+    for k in range(s.count(3, 10)):
+        size = s.between(0.08, 0.4) * s.choice([1, 1, 3]), s.between(0.06, 0.3), s.between(0.02, 0.1)
+        spot = s.between(-0.6, 0.6), s.between(-0.6, 0.6), 0
+        s.box(F.STRUCTURE, size, spot, turn=s.between(0, 3), salt=k % 3)
+
+
 def plant(s: Sketch) -> None:
     pot, height = s.between(0.25, 0.45), s.between(0.7, 1.8)
     s.box(F.THING, (pot, pot, pot), (0, 0, 0), (pot, pot, 0.06))
@@ -228,9 +275,10 @@ def stairs(s: Sketch) -> None:
 
 def rug(s: Sketch) -> None:
     width, depth = s.between(1.2, 3.2), s.between(0.9, 2.2)
-    radius = (9, 9, SHARP) if s.chance(0.15) else SHARP
-    s.box(F.RUG, (width, depth, 0.01), radius=radius, salt=s.count(0, 1))
-    s.box(F.RUG, (width - 0.3, depth - 0.3, 0.013), radius=radius)
+    radius = ROUND if s.chance(0.15) else SHARP
+    pile = s.between(0.005, 0.016)
+    s.box(F.RUG, (width, depth, pile), radius=radius, salt=s.count(0, 1))
+    s.box(F.RUG, (width - 0.3, depth - 0.3, pile + 0.002), radius=radius)
 
 
 def tripod(s: Sketch) -> None:

@@ -2,6 +2,7 @@
 
 import math
 
+from .catalogue import OFFICE
 from .compiler import scalar
 from .dice import between, chance, pick, spanning
 from .finishes import Family
@@ -10,7 +11,6 @@ from .records import MAX_LIGHTS, SHADOW_LIGHTS, Record
 from .textures import finish_of
 from .vectors import Vector, along, blend, dot, load, minus, real, saturate, scaled, store, unit
 
-_FLOORS, _WALLS = int(Family.FLOOR), int(Family.WALL)
 _DOWN = (0.0, 0.0, -1.0)
 
 
@@ -30,12 +30,21 @@ def _add_light(
     flux = 3.14 * (4.0 - 3.0 * focus)
     store(light.colour, scaled(colour, area / flux))
     light.radius, light.focus, light.zone = radius, focus, scene.spaces[space].zone
-    light.bounce, light.reach = between(scene, 1.3, 2.6) * flux / area, 0.3 * math.sqrt(area)
+    light.bounce, light.reach = between(scene, 0.7, 2.2) * flux / area, 0.3 * math.sqrt(area)
 
 
 @scalar
 def _white(warmth: float) -> Vector:
     return math.exp(0.4 * warmth), 1.0, math.exp(-0.7 * warmth)
+
+
+@scalar
+def _tint(finish: Record, share: float, strength: float) -> Vector:
+    """The colour of light that has bounced about a room with much of this finish."""
+    colour = blend(load(finish.colour), load(finish.second), saturate(finish.cover))
+    return scaled(
+        blend((0.8, 0.8, 0.8), scaled(colour, 1.0 / (0.15 + max(colour[0], colour[1]))), share), strength
+    )
 
 
 @scalar
@@ -50,17 +59,16 @@ def light_rooms(scene: Record, catalogue: Record) -> None:
     """Called when the plan's only recesses are its windows."""
     room = scene.spaces[0]
     floor, wall = (
-        finish_of(catalogue, _FLOORS, int(room.style)),
-        finish_of(catalogue, _WALLS, int(room.style)),
+        finish_of(catalogue, Family.FLOOR.value, int(room.style)),
+        finish_of(catalogue, Family.WALL.value, int(room.style)),
     )
-    store(
-        scene.floor_tint, blend((0.8, 0.8, 0.8), scaled(load(floor.colour), 1.6), between(scene, 0.15, 0.5))
-    )
-    store(scene.wall_tint, blend((0.8, 0.8, 0.8), scaled(load(wall.colour), 1.3), 0.35))
-    store(scene.lamp_colour, _white(between(scene, -0.1, 0.9)))
+    store(scene.floor_tint, _tint(floor, between(scene, 0.1, 0.7), spanning(scene, 0.7, 1.8)))
+    store(scene.wall_tint, _tint(wall, between(scene, 0.1, 0.5), 0.9))
+    scene.patchiness = between(scene, 0.1, 1.0)
+    store(scene.lamp_colour, _white(between(scene, -0.15, 1.0)))
 
     day, sky = chance(scene, 0.88), _white(between(scene, -0.35, 0.1))
-    store(scene.daylight, scaled(sky, spanning(scene, 2.5, 14.0) if day else 0.1))
+    store(scene.daylight, scaled(sky, spanning(scene, 1.8, 14.0) if day else 0.1))
     windows = 0
     for k in range(scene.space_count):
         windows += 1 - scene.spaces[k].is_room
@@ -78,31 +86,39 @@ def light_rooms(scene: Record, catalogue: Record) -> None:
 
     power = spanning(scene, 0.15, 1.2) if day and windows > 0 else 1.0
     scene.fitting_step_x = scene.fitting_step_y = 1.0
-    if chance(scene, 0.3 if scene.purpose < 2 else 0.75):
+    if chance(scene, 0.3 if scene.purpose < OFFICE else 0.7):
         _add_fittings(scene, scaled(load(scene.lamp_colour), power))
     elif not (day and windows > 0) or chance(scene, 0.3):
         position = 0.0, 0.0, headroom(room) - 0.7
         _add_light(scene, position, _DOWN, scaled(load(scene.lamp_colour), power), 0.8, 0.7, 0)
 
+    # Pools of light, from sources too small to see.
+    half = half_size(room)
+    for _ in range(pick(scene, 5)):
+        position = (
+            between(scene, -0.92, 0.92) * half[0],
+            between(scene, -0.92, 0.92) * half[1],
+            between(scene, 0.6, 0.9) * headroom(room),
+        )
+        colour = scaled(_white(between(scene, -0.4, 1.2)), spanning(scene, 0.02, 0.2))
+        _add_light(scene, position, _DOWN, colour, 0.6, between(scene, 0.3, 1.0), 0)
+
 
 @scalar
 def _add_fittings(scene: Record, colour: Vector) -> None:
-    """A grid of spots, panels or strips. Up to six lights, among those nearest the camera, stand for them all."""
+    """A grid of spots, panels or strips. Six lights at most stand for them all."""
     room = scene.spaces[0]
-    half, step = half_size(room), between(scene, 0.55, 1.0) * headroom(room)
+    half, step = half_size(room), between(scene, 0.45, 1.1) * headroom(room)
     columns, rows = max(int(half[0] / step + 0.5), 1), max(int(half[1] / step + 0.5), 1)
     scene.fitting_step_x, scene.fitting_step_y = half[0] / real(columns), half[1] / real(rows)
-    design, spot = pick(scene, 6), between(scene, 0.04, 0.1) * headroom(room)
+    design, spot = pick(scene, 6), between(scene, 0.025, 0.08) * headroom(room)
     scene.fitting_x = min((spot, spot, 0.6, 1.2, 1.3, 0.15)[design], 0.7 * scene.fitting_step_x)
     scene.fitting_y = min((spot, spot, 0.6, 0.35, 0.12, 1.5)[design], 0.5 * scene.fitting_step_y)
     scene.fitting_round = real(design < 2)
     columns = min(2 * columns, 3)
     for k in range(2 * columns):
-        x = scene.fitting_step_x * (
-            real(int((real(k >> 1) + 0.5) / real(columns) * 2.0 * half[0] / scene.fitting_step_x)) + 0.5
-        )
-        y = (real(k & 1) - 0.5) * half[1]
-        position = x - half[0], y, headroom(room) - 0.05
+        x, y = real(k | 1) / real(columns) * half[0], (real(k & 1) - 0.5) * half[1]
+        position = x - half[0], y, headroom(room) - 0.02
         _add_light(
             scene, position, _DOWN, scaled(colour, 0.5 / real(columns)), 0.25 * step + 0.04 * half[0], 1.0, 0
         )

@@ -7,8 +7,9 @@ from .dice import between, spanning
 from .furnishing import furnish
 from .lamps import light_other_rooms, light_rooms, rank_lights
 from .lighting import OCCLUSION_REACH, SUN_DISTANCE, WIDEST_PENUMBRA
-from .plan import add_doors, add_structure, add_windows, draw_shell
+from .plan import add_doors, add_windows, draw_shell
 from .records import LIT, NEARBY, SECTORS, SEEN, SHADOW_LIGHTS, SUNLIT, Record
+from .structure import add_overhead, add_uprights
 from .vectors import Vector, along, bearing, into_item, load, minus, out_of_item, real, scaled, store
 
 
@@ -16,12 +17,13 @@ from .vectors import Vector, along, bearing, into_item, load, minus, out_of_item
 def lay_out(i: int, scenes: Record, catalogues: Record) -> None:
     """Fill `scenes[i]`, which is all zero but for its `state`."""
     scene, catalogue = scenes[i], catalogues[0]
-    draw_shell(scene)
+    draw_shell(scene, catalogue)
     add_windows(scene, catalogue)
     light_rooms(scene, catalogue)
     add_doors(scene, catalogue)
     light_other_rooms(scene)
-    add_structure(scene, catalogue)
+    add_overhead(scene, catalogue)
+    add_uprights(scene, catalogue)
     furnish(scene, catalogue)
     rank_lights(scene)
     _draw_camera(scene)
@@ -36,12 +38,19 @@ def lay_out(i: int, scenes: Record, catalogues: Record) -> None:
 @scalar
 def _draw_camera(scene: Record) -> None:
     """`gain` is what the mean radiance should become; metering divides it by what that is."""
-    level, warmth, tint = spanning(scene, 0.2, 0.62), between(scene, -0.1, 0.14), between(scene, -0.04, 0.04)
+    level, warmth, tint = (
+        spanning(scene, 0.16, 0.52),
+        between(scene, -0.09, 0.18),
+        between(scene, -0.04, 0.04),
+    )
     store(scene.gain, scaled((math.exp(warmth), math.exp(tint), math.exp(-1.3 * warmth)), level))
     scene.shoulder, scene.gamma = between(scene, 0.0, 0.8), 1.0 / between(scene, 1.9, 2.4)
-    scene.contrast, scene.saturation = between(scene, 0.0, 0.7), between(scene, 0.75, 1.2)
+    scene.contrast, scene.saturation = between(scene, -0.1, 0.6), between(scene, 0.8, 1.25)
     scene.haze, scene.noise = spanning(scene, 0.0005, 0.012), spanning(scene, 0.004, 0.05)
-    scene.softness = between(scene, 0.75, 1.25)
+    # Were the pattern of rays fixed to the room, the look of an edge would give away up.
+    for axis in range(3):
+        scene.filter_axis[axis] = between(scene, -1.0, 1.0)
+    scene.softness, scene.balance = between(scene, 1.0, 1.65), between(scene, 0.0, 0.6)
 
 
 @scalar
@@ -49,7 +58,7 @@ def _sort_into_sectors(scene: Record, row: int, viewpoint: Vector, margin: float
     """List each item, grown by `margin`, in the wedges round `viewpoint` that it touches."""
     for index in range(scene.item_count):
         item = scene.items[index]
-        if row != SEEN and item.casters == 0:
+        if (row != SEEN and item.casters == 0) or (row > NEARBY and item.half[1] < 0.06):
             continue
         offset = minus(load(item.centre), viewpoint)
         x, y, _ = into_item(item, offset)

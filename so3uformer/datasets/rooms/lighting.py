@@ -1,10 +1,10 @@
-"""The light that reaches a point. Shadows and occlusion are closed-form, so one ray a pixel has no speckle."""
+"""The light that reaches a point. Shadows and occlusion are closed-form, so they leave no speckle."""
 
 import math
 
 from .compiler import scalar
 from .records import LIT, NEARBY, SHADOW_LIGHTS, SUNLIT, Record
-from .textures import stripes
+from .textures import noise, stripes
 from .vectors import (
     Vector,
     along,
@@ -30,7 +30,7 @@ SUN_DISTANCE = 40.0
 def illuminate(
     scene: Record, catalogue: Record, p: Vector, normal: Vector, mirrored: Vector, space: int, own: int
 ) -> tuple[Vector, Vector]:
-    """Diffuse light at `p`, and the highlights seen in the direction `mirrored`. Part `own` casts no shadow."""
+    """Diffuse light at `p`, and highlights seen in the direction `mirrored`. Part `own` casts no shadow."""
     openness = _openness(scene, catalogue, p, normal, space, own)
     zone = scene.spaces[space].zone
     direct = bounced = highlights = (0.0, 0.0, 0.0)
@@ -51,10 +51,11 @@ def illuminate(
         strength *= falloff * max(cosine + 0.5 * spread, 0.0)
         if strength <= 0.0:
             continue
-        if k < SHADOW_LIGHTS:
-            strength *= _visibility(scene, catalogue, LIT + k, p, towards, distance, spread, own)
-        else:
-            strength *= openness
+        # Where a light is faint, occlusion stands in for its shadows.
+        seen, share = openness, saturate(25.0 * strength * colour[1] - 1.0)
+        if k < SHADOW_LIGHTS and share > 0.0:
+            seen += share * (_visibility(scene, catalogue, LIT + k, p, towards, distance, spread, own) - seen)
+        strength *= seen
         direct = along(direct, colour, strength)
         width = 0.02 + 0.5 * spread * spread
         lobe = width / (width + 1.0 - dot(mirrored, towards))
@@ -69,6 +70,11 @@ def illuminate(
 
     # A ceiling is lit by the floor, and takes its colour.
     tint = blend(load(scene.wall_tint), load(scene.floor_tint), 0.4 - 0.4 * normal[2])
+    # Real bounced light is uneven in strength and colour.
+    patch = scene.patchiness * noise(
+        0.4 * p[0] + 0.3 * p[2], 0.4 * p[1] - 0.2 * p[2], int(scene.spaces[0].style)
+    )
+    tint = times(tint, (1.0 + 1.2 * patch, 1.0 + patch, 1.0 + 0.7 * patch))
     return along(direct, times(bounced, tint), openness), highlights
 
 
@@ -121,7 +127,8 @@ def _visibility(
             cover = _strip(offset[0], offset[1], heading[0], heading[1], half[0], half[1], blur)
             cover = min(cover, _strip(offset[1], offset[2], heading[1], heading[2], half[1], half[2], blur))
             cover = min(cover, _strip(offset[2], offset[0], heading[2], heading[0], half[2], half[0], blur))
-            seen *= 1.0 - cover * cover * (3.0 - 2.0 * cover) * saturate(5.0 * ahead / length)
+            fade = saturate(5.0 * ahead / length) * saturate(3.0 * (distance - ahead))
+            seen *= 1.0 - fade * saturate(cover * (1.6 - 0.6 * cover))
     return seen
 
 
@@ -174,7 +181,7 @@ def _openness(scene: Record, catalogue: Record, p: Vector, normal: Vector, space
             if square > reach * reach or height <= 0.0 or j == own:
                 continue
             length, area = math.sqrt(square), half[0] * half[1] + half[1] * half[2] + half[2] * half[0]
-            cover = area * height / ((area + 0.4 * square) * (height + 0.5 * length + 0.02))
+            cover = area * height / ((area + 0.25 * square) * (height + 0.5 * length + 0.02))
             cover *= 0.55 - 0.4 * dot(gap, facing) / length
             openness *= 1.0 - cover * (1.0 - square / (reach * reach))
     return openness

@@ -56,6 +56,16 @@ def headroom(space: Record) -> float:
 
 
 @scalar
+def ceiling_at(space: Record, y: float) -> float:
+    drop = (
+        space.high[1] - math.sqrt(max(space.high[1] * space.high[1] - y * y, 0.0))
+        if space.vaulted
+        else abs(y)
+    )
+    return space.high[2] - space.pitch * drop
+
+
+@scalar
 def extent(item: Record) -> Vector:
     """Half the item's size along the room's axes."""
     cos, sin = abs(item.cos), abs(item.sin)
@@ -127,18 +137,27 @@ def _apart(a: Record, b: Record) -> bool:
 
 
 @scalar
-def keep(scene: Record, space: Record) -> bool:
-    """Keep the item on trial if it is inside the space, and clear of the camera and of every other item."""
-    item = scene.items[scene.item_count]
+def keep(scene: Record, index: int) -> bool:
+    """Keep the item on trial if it is inside space `index`, clear of the camera and of every other item."""
+    item, space = scene.items[scene.item_count], scene.spaces[index]
     x, y, z = minus(load(item.centre), middle(space))
     slack = minus(half_size(space), extent(item))
     gap = beyond(into_item(item, minus(load(scene.eye), load(item.centre))), load(item.half))
-    if min(min(slack[0] - abs(x), slack[1] - abs(y)), slack[2] - z) < -0.01 or dot(gap, gap) < 0.4:
+    standing = item.centre[2] < item.half[2] + 0.1 and item.half[2] > (0.1 if scene.on_tripod else 0.9)
+    too_close = dot(gap, gap) < 0.4 or (standing and gap[0] * gap[0] + gap[1] * gap[1] < 0.25)
+    if min(min(slack[0] - abs(x), slack[1] - abs(y)), slack[2] - z) < -0.01 or too_close:
         return False
     for k in range(scene.item_count):
         if not (_apart(item, scene.items[k]) or _apart(scene.items[k], item)):
             return False
+    return insist(scene, index)
+
+
+@scalar
+def insist(scene: Record, index: int) -> bool:
+    """Keep the item on trial, whatever it touches, unless the scene is full."""
     if scene.item_count == MAX_ITEMS - 1:
         return False
+    scene.items[scene.item_count].space = index
     scene.item_count += 1
     return True

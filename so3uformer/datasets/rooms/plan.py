@@ -1,35 +1,31 @@
-"""The building: the main room, its wings, the rooms beyond its doors, its windows and its structure."""
+"""The building: the main room, its wings, its windows, and the rooms beyond its doors."""
 
 from . import fixtures
-from .catalogue import CORRIDOR, HALL, WORKSHOP, kind_of
+from .catalogue import CORRIDOR, HALL, OFFICE, kind_of
 from .compiler import scalar
 from .dice import between, chance, new_style, pick, spanning
+from .finishes import Family
 from .placing import (
     any_model,
-    anywhere,
-    extent,
     front,
     half_size,
     has_wall_behind,
     headroom,
     keep,
     meets_space,
-    middle,
     move,
     to_wall,
     trial,
     turn,
 )
 from .records import MAX_SPACES, Record
+from .textures import finish_of
 from .vectors import Vector, along, load, real, store
 
 _WINDOW, _CURTAINS, _DOOR = map(kind_of, (fixtures.window, fixtures.curtains, fixtures.door))
 _FRAME, _OPEN_DOOR, _OPENING = map(kind_of, (fixtures.door_frame, fixtures.open_door, fixtures.opening))
-_PARTITION, _COLUMN, _BEAM, _DUCT = map(
-    kind_of, (fixtures.partition, fixtures.column, fixtures.beam, fixtures.duct)
-)
 
-_PURPOSES = (0, 0, 0, 0, 1, 1, 2, 2, 2, 3, 3, 4, 5, 5, 6, 6)
+_PURPOSES = (0, 0, 0, 0, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 5, 5, 6, 6)
 # By purpose: the least and greatest length, width and height.
 _SIZES = (
     (4.0, 9.0, 3.4, 6.0, 2.4, 3.5),
@@ -56,22 +52,35 @@ def _add_space(scene: Record, centre: Vector, half: Vector, style: int, zone: in
 
 
 @scalar
-def draw_shell(scene: Record) -> None:
-    """The main room, centred on the origin, with the camera in it, and wings that make it an L, a T or a Z."""
+def draw_shell(scene: Record, catalogue: Record) -> None:
+    """The main room, centred on the origin, with the camera in it, and wings that make an L, a U or a Z."""
     scene.purpose = _PURPOSES[pick(scene, len(_PURPOSES))]
     sizes = _SIZES[scene.purpose]
     x, y = 0.5 * spanning(scene, sizes[0], sizes[1]), 0.5 * spanning(scene, sizes[2], sizes[3])
     z = 0.5 * spanning(scene, sizes[4], sizes[5])
     room = _add_space(scene, (0.0, 0.0, z), (x, y, z), new_style(scene), 0, True)
+    # Most homes have a plain, light ceiling.
+    for _ in range(2 if scene.purpose < OFFICE else 0):
+        ceiling = finish_of(catalogue, Family.CEILING.value, int(room.style))
+        if ceiling.cell_u > 0.0 or ceiling.colour[1] < 0.5:
+            room.style = new_style(scene)
     room.dado = between(scene, 0.8, 1.5) if chance(scene, 0.18) else -1.0
     room.skirting = between(scene, 0.06, 0.16) if chance(scene, 0.8) else -1.0
     room.accent = pick(scene, 12)
-    if chance(scene, 0.35 if scene.purpose >= HALL else 0.06):
-        room.pitch = between(scene, 0.15, 0.6)
+    if chance(scene, 0.4 if scene.purpose >= HALL else 0.2 if scene.purpose == CORRIDOR else 0.06):
+        room.vaulted = chance(scene, 0.35)
+        room.pitch = between(scene, 0.15, 0.6) + 0.3 * real(room.vaulted)
         room.high[2] += room.pitch * y
 
     height = between(scene, 1.1, 1.75) if chance(scene, 0.8) else between(scene, 0.7, min(1.4 * z, 2.6))
     store(scene.eye, (between(scene, -0.7, 0.7) * (x - 0.5), between(scene, -0.75, 0.75) * (y - 0.5), height))
+
+    scene.on_tripod = chance(scene, 0.8)
+
+    scene.inlay = 1 + pick(scene, 3) if chance(scene, 0.4 if scene.purpose >= CORRIDOR else 0.1) else 0
+    scene.inlay_line = between(scene, -0.08, 0.1)
+    store(scene.inlay_centre, (between(scene, -0.5, 0.5) * x, between(scene, -0.5, 0.5) * y, 0.0))
+    store(scene.inlay_half, (spanning(scene, 0.6, 4.0), spanning(scene, 0.5, 2.5), 0.0))
 
     for _ in range(2):
         if chance(scene, 0.3):
@@ -95,32 +104,37 @@ def _cut_recess(scene: Record, item: Record, half: Vector, depth: float) -> None
 def add_windows(scene: Record, catalogue: Record) -> None:
     """A row of like windows on each of up to three walls. The sun may shine through the first row."""
     room = scene.spaces[0]
-    style, draped = new_style(scene), chance(scene, 0.6 if scene.purpose < 2 else 0.15)
+    style, draped = new_style(scene), chance(scene, 0.6 if scene.purpose < OFFICE else 0.15)
     scene.sun_first = scene.sun_last = scene.space_count
     for row in range((0, 1, 1, 1, 1, 2, 2, 2, 2, 3)[pick(scene, 10)]):
         model, side = any_model(scene, catalogue, _WINDOW), pick(scene, 4)
         tall = min((headroom(room) - 0.15) / (model.lift + model.half[2]), between(scene, 1.0, 2.2))
+        rise = 0.0
+        if headroom(room) > 4.2 and chance(scene, 0.4):
+            tall = between(scene, 0.7, 1.3)
+            rise = headroom(room) - between(scene, 0.2, 0.6) - tall * (model.lift + model.half[2])
         wide, depth = between(scene, 0.85, 1.15) * max(0.8 * tall, 1.0), between(scene, 0.12, 0.35)
         length = half_size(room)[side & 1]
         count = min(max(int(length / (model.half[0] * wide + between(scene, 0.2, 1.2))), 1), 5)
         shift = between(scene, -0.6, 0.6) if count == 1 else 0.0
         for k in range(count):
             item = trial(scene, model, style, (wide, 1.0, tall))
+            item.centre[2] += rise
             position = shift + (real(2 * k + 1) / real(count) - 1.0) * length / (length - item.half[0])
             to_wall(item, room, side, position, 0.0)
             if scene.space_count > MAX_SPACES - 8 or not (
-                has_wall_behind(scene, item, 0, 0.2) and keep(scene, room)
+                has_wall_behind(scene, item, 0, 0.2) and keep(scene, 0)
             ):
                 continue
             _cut_recess(scene, item, load(item.half), depth)
             spot = along(load(item.centre), front(item), -item.half[1])
             move(item, load(item.centre), 0.0, 0.01 - depth)
-            if draped:
+            if draped and rise == 0.0:
                 size = 2.0 * item.half[0], 1.0, (item.centre[2] + item.half[2] + 0.12) / 2.5
                 drapes = trial(scene, any_model(scene, catalogue, _CURTAINS), style, size)
                 turn(drapes, real(side))
                 move(drapes, spot, 0.0, drapes.half[1] + 0.02)
-                keep(scene, room)
+                keep(scene, 0)
         if row == 0:
             scene.sun_last = scene.space_count
 
@@ -129,9 +143,11 @@ def add_windows(scene: Record, catalogue: Record) -> None:
 def add_doors(scene: Record, catalogue: Record) -> None:
     """Closed doors, and up to three ways through to other rooms."""
     room, style = scene.spaces[0], new_style(scene)
-    wanted, zone = 1 + pick(scene, 7 if scene.purpose == CORRIDOR else 4), 0
+    wanted, zone = 1 + pick(scene, 7 if scene.purpose in (CORRIDOR, HALL) else 3), 0
     for _ in range(3 * wanted):
-        kind = (_DOOR, _DOOR, _DOOR, _FRAME, _FRAME, _OPENING)[pick(scene, 6)] if zone < 3 else _DOOR
+        kind = (
+            (_DOOR, _DOOR, _DOOR, _FRAME, _FRAME, _OPENING, _OPENING)[pick(scene, 7)] if zone < 3 else _DOOR
+        )
         size = between(scene, 0.97, 1.0 + 0.1 * (headroom(room) - 2.3))
         look = int(room.style) if kind == _OPENING else style
         item, side = trial(scene, any_model(scene, catalogue, kind), look, (size, 1.0, size)), pick(scene, 4)
@@ -142,7 +158,7 @@ def add_doors(scene: Record, catalogue: Record) -> None:
         half = (depth, width, tall) if side & 1 else (width, depth, tall)
         if wanted == 0 or (kind != _DOOR and meets_space(scene, (x, y, tall), half, 0)):
             continue
-        if not (has_wall_behind(scene, item, 0, 0.1) and keep(scene, room)):
+        if not (has_wall_behind(scene, item, 0, 0.1) and keep(scene, 0)):
             continue
         wanted -= 1
         if kind == _DOOR:
@@ -159,55 +175,4 @@ def add_doors(scene: Record, catalogue: Record) -> None:
             )
             turn(leaf, real(side) + between(scene, 0.6, 1.7))
             move(leaf, hinge, leaf.half[0], 0.0)
-            keep(scene, room)
-
-
-@scalar
-def _add_spans(
-    scene: Record, catalogue: Record, kind: int, style: int, side: int, step: float, top: float
-) -> None:
-    """Like beams or ducts from wall to wall, about `step` apart, hanging from the height `top`."""
-    room, model = scene.spaces[0], any_model(scene, catalogue, kind)
-    half = half_size(room)
-    count = min(max(int(2.0 * half[~side & 1] / step), 1), 8)
-    size, shift = min(0.3 * top + 0.1, 1.8), between(scene, 0.6, 1.4)
-    for k in range(count):
-        item = trial(scene, model, style, (half[side & 1] / model.half[0], size, size))
-        item.centre[2] += top
-        turn(item, real(side))
-        move(item, middle(room), 0.0, ((real(2 * k) + shift) / real(count) - 1.0) * half[~side & 1])
-        keep(scene, room)
-
-
-@scalar
-def add_structure(scene: Record, catalogue: Record) -> None:
-    """Beams, ducts, columns and partitions."""
-    room = scene.spaces[0]
-    top, style, half, large = headroom(room), int(room.style), half_size(room), scene.purpose >= HALL
-    side, count = int(chance(scene, 0.8)), scene.item_count
-    if chance(scene, 0.7 if large else 0.35):
-        _add_spans(scene, catalogue, _BEAM, style, side, between(scene, 1.3, 4.0), top)
-    if chance(scene, 0.6 if scene.purpose == WORKSHOP else 0.2 if scene.purpose > 1 else 0.02):
-        below = 2.0 * scene.items[count].half[2] if scene.item_count > count and top > 3.2 else 0.0
-        _add_spans(
-            scene, catalogue, _DUCT, style, 1 - side if below else side, between(scene, 2.0, 6.0), top - below
-        )
-
-    # Columns rise through the beams, so they are tried at half height and then stretched.
-    model, wide = any_model(scene, catalogue, _COLUMN), between(scene, 0.8, 1.1) * (1.3 if large else 1.0)
-    columns = int(half[0] / between(scene, 1.4, 2.6)) + 1 if chance(scene, 0.7 if large else 0.4) else 0
-    inset = between(scene, 0.3, 0.6) * half[1] if half[1] > 2.4 and chance(scene, 0.65) else 0.0
-    for k in range(2 * min(columns, 6) + pick(scene, 3)):
-        is_column = k < 2 * min(columns, 6)
-        if is_column:
-            item = trial(scene, model, style, (wide, wide, 0.6))
-            to_wall(item, room, 2 * (k & 1), real(k | 1) / real(min(columns, 6)) - 1.0, inset)
-        else:
-            item = trial(scene, any_model(scene, catalogue, _PARTITION), style, (1.0, 1.0, 0.6))
-            to_wall(item, room, pick(scene, 4), between(scene, -1.0, 1.0), 0.0)
-            if half[1] > 2.2 and chance(scene, 0.4):
-                turn(item, between(scene, 0.0, 4.0) if chance(scene, 0.4) else real(pick(scene, 2)))
-                anywhere(scene, item, room, 30.0)
-        if has_wall_behind(scene, item, 0, 0.05) and keep(scene, room):
-            height = room.high[2] - room.pitch * max(abs(item.centre[1]) - extent(item)[1], 0.0)
-            item.scale[2], item.half[2], item.centre[2] = height / 3.0, 0.5 * height, 0.5 * height
+            keep(scene, 0)

@@ -11,8 +11,8 @@ import numpy as np
 # numba reads a record's fields as attributes, which a type checker cannot follow.
 Record: TypeAlias = Any
 
-MAX_SPACES, MAX_ITEMS, MAX_LIGHTS, MAX_PARTS = 24, 96, 24, 20_000
-MAX_KINDS, MODELS_PER_KIND = 40, 32
+MAX_SPACES, MAX_ITEMS, MAX_LIGHTS, MAX_PARTS = 24, 128, 24, 16_384
+MAX_KINDS, MODELS_PER_KIND = 56, 32
 MAX_FAMILIES, FINISHES_PER_FAMILY = 32, 512
 PURPOSES = 7
 
@@ -23,6 +23,8 @@ SEEN, NEARBY, SUNLIT, LIT = range(4)
 
 # How a kind of model is placed. The plan places the built-in kinds itself.
 BUILT_IN, AT_WALL, ON_WALL, ON_FLOOR, ON_CEILING = range(5)
+# The shape of a floor's inlay, if it has one.
+PANEL, CROSS, DISC = range(1, 4)
 
 
 def _record(floats: str = "", vectors: str = "", integers: str = "", **others: Any) -> np.dtype:
@@ -41,7 +43,7 @@ FINISH = _record(
 """A procedural material. `finishes.PLAIN` explains each field."""
 
 PART = _record(vectors="centre bounds axis_x axis_y axis_z core sharpness", integers="label family salt")
-"""A box of half-size `core`, grown by an ellipsoid of radii 1 / `sharpness`, within ± `bounds` of its centre."""
+"""A box of half-size `core`, grown by an ellipsoid of radii 1 / `sharpness`. It fits in ± `bounds`."""
 
 MODEL = _record(vectors="half", floats="lift lamp", integers="first count casters")
 """A run of parts, centred, its front towards +y. `lift` is the centre's height and `lamp` a bulb's, or 0.
@@ -59,14 +61,16 @@ CATALOGUE = _record(
     finishes=(FINISH, (MAX_FAMILIES, FINISHES_PER_FAMILY)),
 )
 
-SPACE = _record(vectors="low high", floats="pitch dado skirting", integers="style zone is_room accent")
+SPACE = _record(
+    vectors="low high", floats="pitch dado skirting", integers="style zone is_room accent vaulted"
+)
 """A box of air: a room, a doorway or a window's recess. Only the lights of its `zone` reach it.
 
-`pitch` is the slope of the ceiling from a ridge along x; `dado` is the height of the wall's lower finish;
-`accent` is the face, if any, with a finish of its own; `style` chooses the finishes.
+`pitch` is the mean slope of the ceiling, flat or `vaulted`, from a ridge along x. `dado` is the height of the
+wall's lower finish, `accent` is the face (if any) with a finish of its own, and `style` chooses the finishes.
 """
 
-ITEM = _record(vectors="centre half scale", floats="cos sin", integers="first count casters style")
+ITEM = _record(vectors="centre half scale", floats="cos sin", integers="first count casters style space")
 """A model, scaled, turned about z and placed. `style` chooses its finishes."""
 
 LIGHT = _record(vectors="position facing colour", floats="radius focus bounce reach", integers="zone")
@@ -74,10 +78,11 @@ LIGHT = _record(vectors="position facing colour", floats="radius focus bounce re
 
 SCENE = _record(
     state=(np.uint64,),
-    vectors="eye gain floor_tint wall_tint lamp_colour daylight sun sunlight",
-    floats="fitting_step_x fitting_step_y fitting_x fitting_y fitting_round "
-    "shoulder gamma contrast saturation haze noise softness",
-    integers="purpose space_count item_count light_count sun_first sun_last",
+    vectors="eye gain floor_tint wall_tint lamp_colour daylight sun sunlight "
+    "inlay_centre inlay_half filter_axis",
+    floats="fitting_step_x fitting_step_y fitting_x fitting_y fitting_round inlay_line patchiness "
+    "shoulder gamma contrast saturation haze noise softness balance",
+    integers="purpose space_count item_count light_count sun_first sun_last inlay on_tripod",
     spaces=(SPACE, MAX_SPACES),
     items=(ITEM, MAX_ITEMS),
     lights=(LIGHT, MAX_LIGHTS + 1),
@@ -85,5 +90,6 @@ SCENE = _record(
 )
 """One room. `sectors[row, k]` is a count, then the items in the k-th wedge round the camera or a light.
 
-The sun shines through the spaces from `sun_first` up to `sun_last`.
+The sun shines through the spaces from `sun_first` up to `sun_last`. A camera `on_tripod` has no furniture
+below it.
 """

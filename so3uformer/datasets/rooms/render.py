@@ -36,7 +36,7 @@ def node_rays(rank: int) -> Rays:
 
 def pixel_rays(height: int) -> Rays:
     directions = pixel_directions(height).reshape(-1, 3).astype(np.float32)
-    return Rays(directions, np.arange(len(directions), dtype=np.int32), np.float32(np.pi / height))
+    return Rays(directions, np.arange(len(directions), dtype=np.int32), np.float32(0.8 * np.pi / height))
 
 
 def cast(
@@ -56,7 +56,8 @@ def build_scenes(keys: UInt64[np.ndarray, " rooms"], catalogue: np.ndarray) -> n
     parallel_for(_lay_out, len(scenes), scenes, catalogue, grain=4)
     frames = np.tile(np.eye(3, dtype=np.float32), (len(scenes), 1, 1))
     radiance, _ = cast(scenes, catalogue, frames, node_rays(1)._replace(footprint=np.float32(0)))
-    # A mean of square roots is not thrown by a window, and only half of a colour cast is taken out.
+    # A mean of square roots is not thrown by a window, and only part of a colour cast is taken out.
     mean = np.sqrt(radiance.clip(1e-4)).mean(axis=1) ** 2
-    scenes["gain"] /= np.sqrt(mean * mean.mean(axis=1, keepdims=True))
+    grey = mean.mean(axis=1, keepdims=True)
+    scenes["gain"] /= grey * (mean / grey) ** scenes["balance"][:, None]
     return scenes

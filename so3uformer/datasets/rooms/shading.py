@@ -1,14 +1,14 @@
-"""The class and the radiance of what a ray has hit."""
+"""The radiance of what a ray has hit."""
 
 import math
 
-from ...classes import INDOOR_CLASSES
 from .compiler import scalar
 from .finishes import Family
 from .lighting import illuminate
 from .records import Record
+from .surfaces import CEILING, FLOOR, surface_at
 from .textures import albedo, byte, finish_of, fractal, scramble, stripes
-from .tracing import CEILING_FACE, FLOOR_FACE, Hit
+from .tracing import Hit
 from .vectors import (
     Vector,
     along,
@@ -20,23 +20,8 @@ from .vectors import (
     minus,
     real,
     saturate,
-    scaled,
     times,
 )
-
-_CEILING, _FLOOR, _WALL = (INDOOR_CLASSES.index(name) for name in ("ceiling", "floor", "wall"))
-_CEILINGS, _FLOORS, _WALLS = int(Family.CEILING), int(Family.FLOOR), int(Family.WALL)
-_ACCENTS, _TRIMS, _VIEWS, _SHEERS = int(Family.ACCENT), int(Family.TRIM), int(Family.VIEW), int(Family.SHEER)
-
-
-@scalar
-def label_of(scene: Record, catalogue: Record, hit: Hit) -> int:
-    _, _, space, item, part = hit
-    if item >= 0:
-        return catalogue.parts[part].label
-    if part == FLOOR_FACE and scene.spaces[space].low[2] == 0.0:
-        return _FLOOR
-    return _CEILING if part == CEILING_FACE and scene.spaces[space].is_room else _WALL
 
 
 @scalar
@@ -46,18 +31,15 @@ def shade(
     """Linear radiance along a ray `footprint` radians wide, and the share that a polished floor mirrors."""
     distance, normal, space, index, part = hit
     p = along(origin, direction, distance)
-    label = label_of(scene, catalogue, hit)
-    if index < 0:
-        family, style = _shell_finish(scene.spaces[space], label, part, p[2])
-        q, facing, heading, seed = p, normal, direction, style + part
-    else:
-        item, shape = scene.items[index], catalogue.parts[part]
-        family, style, seed = int(shape.family), item.style + shape.salt, scramble(index, part)
+    label, family, style = surface_at(scene, catalogue, hit, p)
+    if family == Family.VIEW.value:
+        return _view(scene, catalogue, direction, footprint), 0.0
+    q, facing, heading, seed = p, normal, direction, style + part
+    if index >= 0:
+        item, shape, seed = scene.items[index], catalogue.parts[part], scramble(index, part)
         corner = times(minus(load(shape.centre), load(shape.bounds)), load(item.scale))
         q = minus(into_item(item, minus(p, load(item.centre))), corner)
         facing, heading = into_item(item, normal), into_item(item, direction)
-    if family == _VIEWS:
-        return _view(scene, catalogue, direction, footprint), 0.0
 
     # Lay the texture on the plane that the surface most nearly faces. A slanting ray's footprint is long.
     u, v, du, dv = q[0], q[1], heading[0], heading[1]
@@ -77,30 +59,17 @@ def shade(
     mirrored = along(direction, normal, 2.0 * cosine)
     own = part if index >= 0 else -1
     light, highlights = illuminate(scene, catalogue, along(p, normal, 0.004), normal, mirrored, space, own)
-    glow = load(scene.daylight) if family == _SHEERS else load(scene.lamp_colour)
+    glow = load(scene.daylight) if family == Family.SHEER.value else load(scene.lamp_colour)
     radiance = times(colour, along(light, glow, finish.glow * (0.6 + 0.4 * cosine)))
     grazing = (1.0 - cosine) * (1.0 - cosine)
     fresnel = 0.05 + 0.6 * grazing * grazing
     radiance = along(radiance, along(highlights, light, 0.3), finish.gloss * fresnel)
-    if index < 0 and label == _CEILING:
-        radiance = blend(radiance, scaled(load(scene.lamp_colour), 6.0), _fittings(scene, p, blur_u, blur_v))
-    return radiance, finish.polish * fresnel if label == _FLOOR and normal[2] > 0.999 else 0.0
-
-
-@scalar
-def _shell_finish(space: Record, label: int, face: int, height: float) -> tuple[int, int]:
-    family, style = _WALLS, int(space.style)
-    if label == _FLOOR:
-        family = _FLOORS
-    elif label == _CEILING:
-        family = _CEILINGS
-    elif height < space.skirting or abs(height - space.dado) < 0.025:
-        family = _TRIMS
-    elif height < space.dado or face == space.accent:
-        family = _ACCENTS
-    elif space.is_room and style & 1 and height > space.high[2] - space.skirting:
-        family = _TRIMS
-    return family, style
+    if index < 0 and label == CEILING and scene.fitting_x > 0.0:
+        halo = 0.5 * _fittings(scene, p, blur_u + 0.35, blur_v + 0.35)
+        radiance = along(
+            radiance, load(scene.lamp_colour), 7.0 * _fittings(scene, p, blur_u, blur_v) + halo * halo
+        )
+    return radiance, finish.polish * fresnel if label == FLOOR and normal[2] > 0.999 else 0.0
 
 
 @scalar
@@ -121,7 +90,7 @@ def _view(scene: Record, catalogue: Record, direction: Vector, footprint: float)
     style = int(scene.spaces[0].style)
     bits = scramble(style, 1)
     u, v, blur = 2.0 * bearing(direction), 10.0 * direction[2], 10.0 * footprint + 1e-3
-    land = albedo(finish_of(catalogue, _VIEWS, style), u, v, blur, blur, style)
+    land = albedo(finish_of(catalogue, Family.VIEW.value, style), u, v, blur, blur, style)
     land = blend(land, (0.5, 0.5 - 0.1 * byte(bits, 0), 0.42), saturate(-1.0 - v) * (0.5 + byte(bits, 1)))
     clouds = fractal(0.6 * u, 0.8 * v, blur, bits)
     sky = blend((1.2, 1.25, 1.3), (0.45, 0.75, 1.35), saturate(0.1 * v + 2.0 * byte(bits, 2) + clouds))

@@ -1,21 +1,25 @@
 """Describe a model as a list of rounded boxes. Its front faces +y, and lengths are in metres."""
 
 import math
+from collections.abc import Callable, Sequence
 from random import Random
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ...classes import INDOOR_CLASSES
 from .finishes import Family
 
 Triple: TypeAlias = tuple[float, float, float]
+# Radii of a box's edges. A radius is cut down to half the box's size, so `ROUND` makes a drum.
 SHARP = 0.004
+ROUND = (9.0, 9.0, SHARP)
 
 
 class Sketch:
     """Collects parts, each of the class named by `label` when it was added."""
 
     def __init__(self, rng: Random, label: str) -> None:
-        self.between, self.choice, self.count = rng.uniform, rng.choice, rng.randint
+        self.between, self.count = rng.uniform, rng.randint
+        self.choice: Callable[[Sequence[Any]], Any] = rng.choice
         self.label = label
         self.lamp = 0.0
         self.rows: list[tuple[float, ...]] = []
@@ -44,7 +48,7 @@ class Sketch:
     def drum(
         self, family: Family, width: float, height: float, at: Triple = (0, 0, 0), salt: int = 0
     ) -> None:
-        self.box(family, (width, width, height), at, (width, width, SHARP), salt=salt)
+        self.box(family, (width, width, height), at, ROUND, salt=salt)
 
     def ball(self, family: Family, width: float, height: float, at: Triple, salt: int = 0) -> None:
         self.box(family, (width, width, height), at, max(width, height), salt=salt)
@@ -54,7 +58,7 @@ class Sketch:
         length = math.hypot(x, y, z)
         at = start[0] + x / 2, start[1] + y / 2, start[2] + (z - length) / 2
         tilt, turn = math.atan2(math.hypot(x, y), z), math.atan2(x, -y)
-        self.box(family, (width, width, length), at, (width, width, SHARP), tilt, turn)
+        self.box(family, (width, width, length), at, ROUND, tilt, turn)
 
     def legs(self, family: Family, thickness: float, size: Triple, splay: float = 0) -> None:
         """Four legs under the corners of a box."""
@@ -74,6 +78,13 @@ class Sketch:
             self.box(family, (bar, depth, height), (x + side * (width - bar) / 2, y, z))
         for level in (height - bar, 0)[: 1 + sill]:
             self.box(family, (width - 2 * bar, depth, bar), (x, y, z + level))
+
+    def railing(self, width: float, at: Triple = (0, 0, 0)) -> None:
+        (x, y, z), family, posts = at, self.choice([Family.METAL, Family.TRIM]), self.choice([4, 5, 14])
+        for k in range(posts):
+            self.drum(family, 0.035, 1.0, (x + (k / (posts - 1) - 0.5) * width, y, z))
+        for level in (1.0, 0.12, 0.4, 0.7)[: 2 if posts > 5 else 4]:
+            self.box(family, (width, 0.05 * level + 0.02, 0.03 * level + 0.02), (x, y, z + level), 0.02)
 
     def things(self, count: int, width: float, depth: float, at: Triple, tallest: float = 0.4) -> None:
         """A row of odds and ends on a surface: clutter, whatever they stand on."""

@@ -1,4 +1,4 @@
-"""The colour of a finish at a point, averaged over a ray's footprint so that fine patterns fade, not alias."""
+"""The colour of a finish, averaged over a ray's footprint so that fine patterns fade and do not alias."""
 
 import math
 

@@ -29,7 +29,7 @@ FLOOR_FACE, CEILING_FACE = 4, 5
 
 @scalar
 def trace(scene: Record, catalogue: Record, origin: Vector, direction: Vector, space: int) -> Hit:
-    """The first surface on a ray that starts in `space` and, seen from above, runs straight from the camera."""
+    """The first surface on a ray that starts in `space` and, in plan, runs straight from the camera."""
     distance, normal, space, part = _leave_spaces(scene, origin, direction, space)
     nearest = -1
     candidates = scene.sectors[SEEN, sector(direction)]
@@ -53,7 +53,7 @@ def trace(scene: Record, catalogue: Record, origin: Vector, direction: Vector, s
             if t < distance:
                 t, gradient = _enter_part(shape, offset, heading, t)
                 if t < distance:
-                    distance, nearest, part = t, index, j
+                    distance, space, nearest, part = t, int(item.space), index, j
                     normal = out_of_item(item, times(gradient, shrink))
     return distance, unit(normal), space, nearest, part
 
@@ -97,7 +97,7 @@ def _leave_spaces(
     """Follow a ray from one box of air into the next, to the wall, floor or ceiling that stops it."""
     inverse = reciprocal(direction)
     t, normal, face = 0.0, direction, 0
-    for _ in range(6):
+    while True:
         space = scene.spaces[index]
         east, north, rising = inverse[0] > 0.0, inverse[1] > 0.0, inverse[2] > 0.0
         t = (space.high[0] if east else space.low[0]) - origin[0]
@@ -109,20 +109,53 @@ def _leave_spaces(
         if other < t:
             t, normal, face = other, (0.0, 0.0, -1.0 if rising else 1.0), FLOOR_FACE + int(rising)
         if space.pitch > 0.0:
-            for slope in (space.pitch, -space.pitch):
-                climb, room = (
-                    direction[2] + slope * direction[1],
-                    space.high[2] - origin[2] - slope * origin[1],
-                )
-                if climb > 0.0 and room < t * climb:
-                    t, normal, face = room / climb, (0.0, -slope, -1.0), CEILING_FACE
-        x, y, z = along(origin, direction, t + 1e-3)
-        previous = index
-        # A ray never comes back to space 0, where the camera is.
-        for k in range(1, scene.space_count):
+            other, slope = _meet_roof(space, origin, direction)
+            if other < t:
+                t, normal, face = other, slope, CEILING_FACE
+        if face >= FLOOR_FACE:
+            break
+        # Spaces that join overlap a little, and each leads only to later ones.
+        (x, y, z), previous = along(origin, direction, t), index
+        for k in range(index + 1, scene.space_count):
             low, high = scene.spaces[k].low, scene.spaces[k].high
-            if (low[0] < x) & (x < high[0]) & (low[1] < y) & (y < high[1]) & (low[2] < z) & (z < high[2]):
+            if (
+                (low[0] < x)
+                & (x < high[0])
+                & (low[1] < y)
+                & (y < high[1])
+                & (low[2] - 1e-4 < z)
+                & (z < high[2])
+            ):
                 index = k
         if index == previous:
             break
     return t, normal, index, face
+
+
+@scalar
+def _meet_roof(space: Record, origin: Vector, direction: Vector) -> tuple[float, Vector]:
+    """Distance and normal on a pitched roof or a barrel vault over the main room."""
+    t, normal = 1e9, direction
+    if space.vaulted:
+        # Stretched upright, the vault is half a circle.
+        radius, stretch = space.high[1], 1.0 / space.pitch
+        y, z, v, w = (
+            origin[1],
+            (origin[2] - space.high[2]) * stretch + radius,
+            direction[1],
+            direction[2] * stretch,
+        )
+        a, b = v * v + w * w + 1e-12, y * v + z * w
+        discriminant = b * b - a * (y * y + z * z - radius * radius)
+        far = (math.sqrt(max(discriminant, 0.0)) - b) / a
+        if discriminant > 0.0 and far > 0.0 and z + far * w > 0.0:
+            t, normal = far, (0.0, -y - far * v, -(z + far * w) * stretch)
+    else:
+        for slope in (space.pitch, -space.pitch):
+            climb, clearance = (
+                direction[2] + slope * direction[1],
+                space.high[2] - origin[2] - slope * origin[1],
+            )
+            if climb > 0.0 and clearance < t * climb:
+                t, normal = clearance / climb, (0.0, -slope, -1.0)
+    return t, normal

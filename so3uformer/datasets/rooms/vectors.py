@@ -33,6 +33,11 @@ def dot(a: Vector, b: Vector) -> float:
 
 
 @scalar
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@scalar
 def along(a: Vector, b: Vector, t: float) -> Vector:
     """a + t·b"""
     return a[0] + t * b[0], a[1] + t * b[1], a[2] + t * b[2]
