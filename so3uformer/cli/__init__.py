@@ -3,12 +3,15 @@
 A subcommand is the function of that name in the module of that name. It imports torch only once called.
 """
 
+import atexit
+import gc
+import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, Parameter
 
-from .errors import report
+from .errors import run
 
 _COMMANDS = {
     "segment": "Label panoramas, and draw the labels over them.",
@@ -20,23 +23,26 @@ _COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command. Returns the exit status: 1 for bad input, 2 for bad usage, 130 for an interrupt."""
+    """Run the command in `arguments`, or else in `sys.argv`, and return its exit status."""
+    if arguments is None:
+        _tune_process(sys.argv[1:2])
     app = App(
         name="so3uformer",
         help="Rotation-robust segmentation of 360° panoramas.",
         default_parameter=Parameter(negative_iterable=(), negative_none=()),
-        result_action="return_value",
     )
     for order, (name, summary) in enumerate(_COMMANDS.items()):
         app.command(f"{__name__}.{name}:{name}", name=name, help=summary, sort_key=order)
-    try:
-        return app(arguments, print_error=False, exit_on_error=False) or 0
-    except CycloptsError as error:
-        report(error)
-        return 2
-    except (ValueError, OSError) as error:
-        report(error)
-        return 1
-    except KeyboardInterrupt:
-        print("so3uformer: interrupted", file=sys.stderr)
-        return 130
+    return run(app, arguments)
+
+
+def _tune_process(command: list[str]) -> None:
+    """Settings for a process that is ours alone, made before NumPy and torch are imported."""
+    # torch and numba make many lasting objects. Searching them for garbage, again and again while they load
+    # and once more at exit, would take a third of the time of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if command in (["segment"], ["pose35"]):
+        # Idle threads of either library would spin on the cores that decode and encode the pictures.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,12 +1,27 @@
-"""How the command line words an error."""
+"""How a command line ends: bad input gives one line that names the cause, and no traceback."""
 
 import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
 
 
-def report(error: Exception) -> None:
+def run(app: App, arguments: Sequence[str] | None) -> int:
+    """Run a command. Returns the exit status: 1 for bad input, 2 for bad usage, 130 for an interrupt."""
+    try:
+        return app(arguments, print_error=False, exit_on_error=False, result_action="return_value") or 0
+    except (CycloptsError, ValueError, OSError) as error:
+        report(error, app.name[0])
+        return 2 if isinstance(error, CycloptsError) else 1
+    except KeyboardInterrupt:
+        print(f"{app.name[0]}: interrupted", file=sys.stderr)
+        return 130
+
+
+def report(error: Exception, program: str = "so3uformer") -> None:
     """Print the cause on one line of standard error."""
     if isinstance(error, OSError) and error.filename is not None:
         cause = f"{error.filename}: {error.strerror}"
     else:
         cause = " ".join(line.strip() for line in str(error).splitlines())
-    print(f"so3uformer: {cause}", file=sys.stderr)
+    print(f"{program}: {cause}", file=sys.stderr)

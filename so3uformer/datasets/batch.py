@@ -1,12 +1,12 @@
 """Work through the files of a dataset on every core, and name the bad ones."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from tqdm.auto import tqdm
 
-from ..parallel import thread_count
+from ..parallel import parallel_for, thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -15,21 +15,31 @@ _MOST_THREADS = 16  # each holds a few decoded panoramas
 
 
 def map_files(work: Callable[[Item], Result], items: Sequence[Item], activity: str) -> list[Result]:
-    """`work` on each item, with a progress bar once it takes a while. Threads do: Pillow releases the GIL."""
-    results, faults = [], []
-    pool = ThreadPoolExecutor(min(thread_count(), _MOST_THREADS))
-    try:
-        jobs = [pool.submit(work, item) for item in items]
-        for job in tqdm(jobs, desc=activity, unit="panorama", delay=1, leave=False):
-            try:
-                results.append(job.result())
-            except ValueError as error:
-                faults.append(str(error))
-                if len(faults) == _MOST_NAMED:
-                    faults.append("there may be more")
+    """`work` on each item, with a progress bar once it takes a while. Threads do: Pillow releases the GIL.
+
+    The `ValueError`s of the first few bad items are raised together. Any other error stops the work at once.
+    """
+    pending = iter(enumerate(items))
+    results: dict[int, Result] = {}
+    faults: dict[int, str] = {}
+
+    def drain(*_: int) -> None:
+        try:
+            for index, item in pending:
+                try:
+                    results[index] = work(item)
+                except ValueError as error:
+                    faults[index] = str(error)
+                progress.update()
+                if len(faults) >= _MOST_NAMED:
                     break
-    finally:
-        pool.shutdown(cancel_futures=True)
+        finally:
+            deque(pending, maxlen=0)  # after an error or an interrupt, the other threads stop too
+
+    # Inside parallel_for the sampling kernels run serially, rather than each starting a team of its own.
+    with tqdm(total=len(items), desc=activity, unit="panorama", delay=1, leave=False) as progress:
+        parallel_for(drain, min(thread_count(), len(items), _MOST_THREADS))
     if faults:
-        raise ValueError(" | ".join(faults))
-    return results
+        unseen = ["there may be more"] if len(results) + len(faults) < len(items) else []
+        raise ValueError(" | ".join(sorted(faults.values()) + unseen))
+    return [results[index] for index in range(len(items))]
