@@ -7,3 +7,15 @@ from .marks import Markers as Markers
 from .marks import Polyline as Polyline
 from .viewer import show as show
 from .viewer import vectors as vectors
+from .explorers.area_weights import area_weights as area_weights
+from .explorers.gauge import gauge as gauge
+from .explorers.attention import attention as attention
+from .explorers.rotation import rotation as rotation
+from .explorers.training import training as training
+from .explorers.scales import scales as scales
+from .explorers.equivariance import equivariance as equivariance
+from .figures.interactive import to_plotly as to_plotly
+from .figures.solid import film as film
+from .figures.solid import render as render
+from .figures.solid import to_pyvista as to_pyvista
+from .figures.still import plot as plot

@@ -1,3 +1,4 @@
+from . import filters as filters
 from .equirect import argmax_to_equirect as argmax_to_equirect
 from .equirect import photo_to_sphere as photo_to_sphere
 from .equirect import rotate_equirect as rotate_equirect
@@ -6,9 +7,20 @@ from .equirect import to_equirect as to_equirect
 from .equirect import to_sphere as to_sphere
 from .equivariance import Equivariance as Equivariance
 from .equivariance import equivariance_error as equivariance_error
+from .equivariance import relative_error as relative_error
+from .holonomy import angle_between as angle_between
+from .holonomy import carry_round as carry_round
+from .holonomy import circle as circle
+from .holonomy import equilateral_triangle as equilateral_triangle
+from .holonomy import triangle_area as triangle_area
 from .pixels import MAX_PIXELS as MAX_PIXELS
 from .pixels import pixel_directions as pixel_directions
+from .quadrature import bump as bump
+from .quadrature import integrate as integrate
+from .quadrature import pixel_area_weights as pixel_area_weights
+from .quadrature import principal_components as principal_components
 from .resampling import area_pool as area_pool
+from .resampling import geodesic_kernel as geodesic_kernel
 from .resampling import geodesic_lift as geodesic_lift
 from .resampling import keep_coarse as keep_coarse
 from .resampling import midpoint_lift as midpoint_lift

@@ -63,11 +63,16 @@ def equivariance_error(
     rotated_output = rotate_nodes(output, matrix)
     output_of_rotated = apply(rotated_input)
     there_and_back = apply(rotate_nodes(rotated_input, matrix.T)), rotate_nodes(rotated_output, matrix.T)
-    error, floor = (_overall(*pair, output) for pair in ((output_of_rotated, rotated_output), there_and_back))
+    error = relative_error(output_of_rotated, rotated_output, reference=output)
+    floor = relative_error(*there_and_back, reference=output)
     return Equivariance(error, floor, rotated_input, output, output_of_rotated, rotated_output)
 
 
-def _overall(a: Any, b: Any, reference: Any) -> float:
+def relative_error(
+    a: Shaped[Field, "*batch L C"], b: Shaped[Field, "*batch L C"], reference: Any = None
+) -> float:
+    """|a - b| / |reference|, by default over |b|. For labels, the share of nodes that disagree."""
+    reference = b if reference is None else reference
     mean_square = float(np.mean(_node_errors(a, b, reference) ** 2))
     return mean_square**0.5 if is_continuous(reference) else mean_square
 

@@ -42,17 +42,20 @@ def midpoint_lift(rank: int) -> csr_array:
 
 def geodesic_lift(rank: int, sigma: float = 0.4) -> csr_array:
     """Eq. 16: a mean over the parent and its 1-ring, weighted by exp(-δ²/2σ²), with σ in radians."""
-    if not sigma > 0:
-        raise ValueError(f"sigma must be a positive angle in radians, not {sigma}")
     fine = icosphere(rank)
     candidates = fine.coarser.neighbours(1)[fine.parents]
-    squared = geodesic_distance(fine.points[:, None], fine.points.take(candidates, axis=0)) ** 2
-    # Measured from the parent, which is nearest, so that a small σ cannot underflow a whole row.
-    kernel = np.exp(-(squared - squared[:, :1]).clip(min=0) / (2 * sigma**2))
+    kernel = geodesic_kernel(geodesic_distance(fine.points[:, None], fine.points[candidates]), sigma)
     real = candidates >= 0
     return _weighted_means(
         np.nonzero(real)[0], candidates[real], kernel[real], (len(fine), len(fine.coarser))
     )
+
+
+def geodesic_kernel(distances: Float[np.ndarray, "*batch n"], sigma: float) -> Float[np.ndarray, "*batch n"]:
+    """exp(-δ²/2σ²) of Eq. 16, over its value at the first δ, the least, so that no small σ underflows all."""
+    if not sigma > 0:
+        raise ValueError(f"sigma must be a positive angle in radians, not {sigma}")
+    return np.exp(-(distances**2 - distances[..., :1] ** 2).clip(min=0) / (2 * sigma**2))
 
 
 def _both_parents(rank: int) -> tuple[Int[np.ndarray, " 2*L"], Int[np.ndarray, " 2*L"]]:

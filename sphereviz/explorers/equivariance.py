@@ -1,0 +1,235 @@
+"""The commuting square: does it matter whether you rotate first or apply f first?"""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import traitlets
+
+import so3uformer as so3
+from so3uformer.geometry import Equivariance, filters
+
+from ..charts import Bars, Chart
+from ..controls import Button, Choice, Control, Play
+from ..fields import Colours, Field, Labels, Scalars, as_array
+from ..frame import Frame, Globe
+from ..scenes import open_models
+from ..turning import angles, mesh_symmetry
+from .automatic import AUTOMATIC, AutomaticShelf
+from .components import component_colours
+from .looking import SceneExplorer
+
+FILTERS = {
+    "northward slope": filters.northward_slope,
+    "edge strength": filters.edge_strength,
+    "shade by latitude": filters.shade_by_latitude,
+    "blur": filters.blur,
+}
+_ROUNDING = 1e-4  # of float32, after many layers
+_NEAR_FLOOR = 2.5  # times the floor, which is an estimate
+_GLOBE = 175
+
+
+class _Subject:
+    """One function on one input. f(x) is the same at every rotation, so it is computed once."""
+
+    def __init__(self, f: Callable[[Any], Any], x: Any, classes: tuple[str, ...] = ()) -> None:
+        self.f, self.x = f, so3.rotate_nodes(x, np.eye(3))  # a checked copy
+        self.output = so3.equivariance_error(f, x, np.eye(3)).output
+        self.paint_input, self.paint_output = _painter(x), _painter(self.output, classes)
+
+    def __call__(self, x: Any) -> Any:
+        return self.output if bool((x == self.x).all()) else self.f(x)
+
+
+class CommutingSquare(SceneExplorer):
+    """What `equivariance` returns. `result` is `so3uformer.equivariance_error` for the frame on show."""
+
+    title = "Rotate first, or apply f first?"
+    hint = (
+        "Drag any globe to choose the rotation R. If f is equivariant, both routes end at the same picture."
+    )
+
+    function = traitlets.Unicode()
+    """A name in the menu of functions."""
+
+    result: Equivariance
+    _subject_key: object = None
+    _new_shelf = AutomaticShelf
+    _shelf: AutomaticShelf
+
+    def __init__(self, functions: Mapping[str, Any], x: Any, scene: Any, rank: int, **state: Any) -> None:
+        self._functions, self._x, self._rank = functions, x, rank
+        super().__init__(scene, None, **{"function": next(iter(functions)), **state})
+
+    def draw(self) -> Frame:
+        if self._subject_key != (self.function, self.scene):
+            self._subject, self._subject_key = self._open(), (self.function, self.scene)
+        subject, rotation = self._subject, self.rotation
+        self.result = result = so3.equivariance_error(subject, subject.x, rotation)
+
+        def globe(field: Field, title: str, turned: bool = False, **more: Any) -> Globe:
+            return Globe(
+                field, title, turned=rotation if turned else None, follows=turned, height=_GLOBE, **more
+            )
+
+        x, paint = subject.paint_input(subject.x), subject.paint_output
+        first_route = [
+            globe(x, "Route 1: take x,"),
+            globe(paint(result.output), "→ apply f,", legend=False),
+            globe(paint(result.rotated_output), "→ then rotate: R·f(x)", True, legend=False),
+            globe(self._difference(), "Where the routes differ", True),
+        ]
+        second_route = [
+            globe(x, "Route 2: take x,"),
+            globe(subject.paint_input(result.rotated_input), "→ rotate,", True),
+            globe(paint(result.output_of_rotated), "→ then apply f: f(R·x)", True),
+        ]
+        menus: list[Control] = [Choice("function", "f", list(self._functions))]
+        menus += self.scene_controls() if self._x is None else []
+        yaw_only = Button("Yaw only", {"yaw": 50, "pitch": 0, "roll": 0}, "A turn about the vertical")
+        return Frame(
+            [first_route, [*second_route, self._chart()]],
+            [[*menus, *self.angle_sliders()], [Play(), yaw_only, *self.presets()]],
+            self._message(),
+        )
+
+    def export_states(self) -> Iterator[dict[str, Any]]:
+        turns = [so3.yaw_pitch_roll(roll=roll) for roll in (0, 35, 90, -90, 180)]
+        turns += [so3.yaw_pitch_roll(yaw=50), self.rotation, mesh_symmetry()]
+        for name in self._functions:
+            more = so3.random_rotations(16 if name == self.function else 2)
+            yield from ({"function": name, **angles(turn)} for turn in [*turns, *more])
+
+    @property
+    def _gives_labels(self) -> bool:
+        return as_array(self.result.output).dtype.kind != "f"
+
+    def _open(self) -> _Subject:
+        if self.function not in self._functions:
+            raise ValueError(
+                f"there is no function {self.function!r} here; choose from: {', '.join(self._functions)}"
+            )
+        f = self._functions[self.function]
+        if isinstance(f, str | PathLike):
+            (f,) = open_models(f).values()
+        is_model = _is_model(f)
+        x = self._x
+        if x is None:
+            x = self._shelf.colours(self.scene, f.config.rank if is_model else self._rank, is_model)
+        if is_model:
+            return _Subject(lambda rgb: f.predict(rgb).labels, x, f.config.classes)
+        if self._x is None and (torch := sys.modules.get("torch")) and isinstance(f, torch.nn.Module):
+            x = torch.tensor(x[None]).to(next(f.parameters(), torch.empty(0)))
+        return _Subject(f, x)
+
+    def _difference(self) -> Field:
+        errors = self.result.node_errors
+        errors = errors.reshape(-1, errors.shape[-1])[0]
+        if self._gives_labels:
+            return Labels(errors > 0, ("same", "different"))
+        return Scalars(errors.round(2), "gap / typical |f(x)|", (0, 1), "magma")
+
+    def _chart(self) -> Chart:
+        error, floor = 100 * self.result.error, 100 * self.result.floor
+        return Chart(
+            [Bars([0], [error], "red"), Bars([1], [floor], "grey")],
+            "Nodes that disagree" if self._gives_labels else "|f(R·x) − R·f(x)| / |f(x)|",
+            x_ticks=[(0, f"error {error:.1f}%"), (1, f"floor {floor:.1f}%")],
+            caption="Floor: from resampling alone",
+            x_range=(-0.6, 1.6),
+            y_range=(0, max(50 if self._gives_labels else 100, 1.1 * error, 1.1 * floor)),
+            y_label="%",
+            stacked=True,
+            height=_GLOBE,
+        )
+
+    def _message(self) -> str:
+        error, floor = self.result.error, self.result.floor
+        if self.rotation.magnitude() < 1e-9:
+            return "Nothing is rotated yet, so the routes agree whatever f is. Drag a globe."
+        if error < _ROUNDING:
+            return (
+                f"The routes agree (error {error:.0e}): f commutes with this rotation. Does it with the "
+                "others?"
+            )
+        if floor < _ROUNDING:
+            return (
+                f"The routes differ by {error:.1%}, and resampling causes none of it: f does not commute "
+                "with this rotation."
+            )
+        if error < _NEAR_FLOOR * floor:
+            return (
+                f"The routes differ by {error:.1%}, near the {floor:.1%} that comes from snapping rotated "
+                "values to the nearest node. That much is the mesh's fault, not f's. Try a mesh symmetry, "
+                "where nothing is snapped."
+            )
+        return (
+            f"The routes differ by {error:.1%}, {error / floor:.0f} times what snapping to the nearest node "
+            "explains. f depends on which way the scene is turned: it is not equivariant."
+        )
+
+
+def _first_field(values: Any) -> np.ndarray:
+    """(nodes, channels), from (nodes,) or the first of a batch."""
+    values = as_array(values)
+    return values[:, None] if values.ndim == 1 else values.reshape(-1, *values.shape[-2:])[0]
+
+
+def _painter(example: Any, classes: tuple[str, ...] = ()) -> Callable[[Any], Field]:
+    """Shows fields like `example`, all on one scale so that they can be compared."""
+    sample = _first_field(example)
+    is_float, channels = sample.dtype.kind == "f", sample.shape[1]
+    if channels == 1 and not is_float:
+        return lambda values: Labels(_first_field(values)[:, 0], classes)
+    if channels == 1:
+        # A few extreme nodes would otherwise use up the whole colour bar.
+        limits = Scalars(sample[:, 0].clip(*np.percentile(sample, (1, 99)))).limits
+        return lambda values: Scalars(_first_field(values)[:, 0], limits=limits)
+    if channels == 3 and sample.dtype == np.uint8:
+        return lambda values: Colours(_first_field(values))
+    if channels == 3 and -1e-3 <= sample.min() <= sample.max() <= 1 + 1e-3:
+        return lambda values: Colours(_first_field(values).clip(0, 1))
+    return lambda values: component_colours(_first_field(values), of=sample)
+
+
+def _is_model(f: Any) -> bool:
+    return hasattr(f, "predict") and hasattr(f, "config")
+
+
+def _title(f: Any) -> str:
+    if isinstance(f, str | PathLike):
+        return Path(f).stem
+    name = f.config.name if _is_model(f) else getattr(f, "__name__", type(f).__name__)
+    return name.replace("<lambda>", "your function")
+
+
+def equivariance(
+    f: Any = None, x: Any = None, *, scene: Any = AUTOMATIC, rank: int = 5, **state: Any
+) -> CommutingSquare:
+    """f(R·x) beside R·f(x), their difference, and how much of it resampling alone causes.
+
+    Args:
+        f: Any function from fields to fields, each (..., nodes, channels) or (nodes,); a model, or its name
+            or path, whose labels are compared; or a mapping from titles to these. By default, a menu of four
+            filters and the bundled models.
+        x: The field to give `f`. By default the scene's colours in [0, 1], as a (nodes, 3) NumPy array, or as
+            a (1, nodes, 3) tensor for a torch module.
+        scene: As for `rotation`: a test room's index, a sample panorama's name, a `Sample` or a panorama.
+            By default the Earth, or a room where a model looks at it.
+        rank: The rank at which the scene is sampled. A model uses its own.
+        state: Starting values of the traits `function`, `yaw`, `pitch` and `roll`.
+    """
+    if f is None:
+        f = FILTERS | {f"{name} model": name for name in (so3.bundled_names() if x is None else ())}
+    elif not isinstance(f, Mapping):
+        f = {_title(f): f}
+    if not f or not all(callable(one) or isinstance(one, str | PathLike) for one in f.values()):
+        raise ValueError(
+            "f is a function, a model, a model's name or path, or a mapping from titles to these"
+        )
+    start = {} if {"yaw", "pitch", "roll"} & set(state) else {"roll": 60}
+    return CommutingSquare({str(k): v for k, v in f.items()}, x, scene, rank, **start, **state)
