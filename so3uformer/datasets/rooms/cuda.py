@@ -17,6 +17,9 @@ from .render import node_rays
 
 cuda: Any = import_module("numba.cuda")  # a type checker would see only numba's own, older, module
 
+# numba-cuda 0.30 still looks up this alias, which NumPy 2.5 removed.
+vars(np).setdefault("row_stack", np.vstack)
+
 _THREADS = 128
 _render_ray = cuda_function(render_ray)
 

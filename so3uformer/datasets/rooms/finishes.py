@@ -51,7 +51,7 @@ PALETTES = {
     "brick": ((0.02, 0.08), (0.3, 0.6), (0.42, 0.72)),
     "muted": ((-0.08, 0.68), (0.15, 0.55), (0.28, 0.7)),
     "bright": ((-0.05, 0.68), (0.4, 0.8), (0.45, 0.82)),
-    "green": ((0.18, 0.36), (0.35, 0.7), (0.25, 0.6)),
+    "green": ((0.16, 0.33), (0.25, 0.6), (0.25, 0.6)),
 }
 LIGHT = ["white", "white", "white", "pale", "pale", "pastel", "grey"]
 STONE = ["white", "pale", "pale", "grey", "grey", "grey", "dark", "brick"]
@@ -151,14 +151,15 @@ _WRITING = {
 
 RECIPES: dict[Family, list[tuple[float, Recipe]]] = {
     Family.WALL: [
-        (12, _PAINT),
+        (15, _PAINT),
         (2, _COLOURED),
         (1.5, _BRICKS),
         (1, _SLABS),
         (1, _PEELING),
         (1, _PANELLING),
         (0.7, _TILES),
-        (0.7, _SHEETING),
+        (0.6, _SHEETING),
+        (0.4, _SLABS | {"cell_v": (0.6, 1.5), "joint": (0.06, 0.15), "variety": 0.7}),
         (0.5, _STRIPES | _PAINT),
         (0.5, _PRINT | _PAINT | {"second": LIGHT}),
     ],
@@ -186,7 +187,8 @@ RECIPES: dict[Family, list[tuple[float, Recipe]]] = {
         (0.5, _PEELING),
         (0.4, _BRICKS),
         (0.6, _COFFERS | {"colour": ["white", "pastel"], "glow": (0.2, 1.5), "joint_shade": (0.05, 0.3)}),
-        (1.5, _SHEETING),
+        (1.2, _SHEETING),
+        (0.8, _SHEETING | {"cell_u": (0.6, 1.5), "cell_v": (1, 4), "joint": (0.08, 0.2), "variety": 0.5}),
         (1.2, {"colour": ["dark", "dark", "grey", "muted"]}),
     ],
     Family.TRIM: [(4, {"colour": "white"}), (3, _UPRIGHT_WOOD), (2, {"colour": ["dark", "grey"]})],

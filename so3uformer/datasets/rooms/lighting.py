@@ -184,4 +184,5 @@ def _openness(scene: Record, catalogue: Record, p: Vector, normal: Vector, space
             cover = area * height / ((area + 0.25 * square) * (height + 0.5 * length + 0.02))
             cover *= 0.55 - 0.4 * dot(gap, facing) / length
             openness *= 1.0 - cover * (1.0 - square / (reach * reach))
-    return openness
+    # Parts that hide one another are each counted, so a corner would otherwise go black.
+    return 0.12 + 0.88 * openness

@@ -1,7 +1,7 @@
 """The building: the main room, its wings, its windows, and the rooms beyond its doors."""
 
 from . import fixtures
-from .catalogue import CORRIDOR, HALL, OFFICE, kind_of
+from .catalogue import CORRIDOR, HALL, OFFICE, WORKSHOP, kind_of
 from .compiler import scalar
 from .dice import between, chance, new_style, pick, spanning
 from .finishes import Family
@@ -59,10 +59,10 @@ def draw_shell(scene: Record, catalogue: Record) -> None:
     x, y = 0.5 * spanning(scene, sizes[0], sizes[1]), 0.5 * spanning(scene, sizes[2], sizes[3])
     z = 0.5 * spanning(scene, sizes[4], sizes[5])
     room = _add_space(scene, (0.0, 0.0, z), (x, y, z), new_style(scene), 0, True)
-    # Most homes have a plain, light ceiling.
-    for _ in range(2 if scene.purpose < OFFICE else 0):
+    # Most homes have a plain, light ceiling, and few workshops do.
+    for _ in range(2 if scene.purpose < OFFICE or scene.purpose == WORKSHOP else 0):
         ceiling = finish_of(catalogue, Family.CEILING.value, int(room.style))
-        if ceiling.cell_u > 0.0 or ceiling.colour[1] < 0.5:
+        if (ceiling.cell_u == 0.0 and ceiling.colour[1] > 0.5) == (scene.purpose == WORKSHOP):
             room.style = new_style(scene)
     room.dado = between(scene, 0.8, 1.5) if chance(scene, 0.18) else -1.0
     room.skirting = between(scene, 0.06, 0.16) if chance(scene, 0.8) else -1.0
