@@ -1,5 +1,6 @@
 """The options that name a dataset, shared by the commands that train and score."""
 
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -63,6 +64,8 @@ class DataOptions:
                 self.data, split, fold=self.fold, lists=self.lists, pose35_seed=pose35, rank=rank
             )
         part = split if LabelledFolder.splits(self.data) else None
+        if part is None and split != "train":
+            print(f"{self.data} has no splits, so all of it stands for {split}", file=sys.stderr)
         return LabelledFolder(
             self.data, part, ignore=self.ignore, level=self.level, pose35_seed=pose35, rank=rank
         )

@@ -4,8 +4,9 @@ from pathlib import Path
 
 
 def pose35(source: Path, destination: Path, /, *, seed: int = 0) -> None:
-    """Copy a dataset with every panorama tilted by up to 35°, by the authors' rotation for its file name.
+    """Copy a dataset with every panorama tilted by up to 35°.
 
+    Each gets the authors' rotation for its file name.
     Colour, labels, depth and invalid regions turn together, and pose35.json records each rotation.
     Run it again to finish a copy that was cut short. With --pose35, train and evaluate need no copy.
 

@@ -87,7 +87,7 @@ def _save(result: "Segmentation", path: Path, out: Path, level: bool, pool: Thre
         write_whole(out / (stem + ending), content)
 
     if up:
-        finding = "up is ({:.2f}, {:.2f}, {:.2f}), tilted {:.0f}°".format(*up, result.tilt)
+        finding = f"up is ({up[0]:.2f}, {up[1]:.2f}, {up[2]:.2f}), tilted {result.tilt:.0f}°"
     else:
         finding = "no up found, so not levelled" if level else "no up found"
     print(

@@ -47,7 +47,7 @@ class Stanford2D3D(FileDataset):
         if fold is not None and lists is not None:
             raise ValueError("give a fold or list files, not both")
         self._class_of = _class_table(self.root / LABELS_FILE)
-        self._settings = hashlib.sha256(self._class_of).hexdigest()
+        self._settings = hashlib.sha256(self._class_of.tobytes()).hexdigest()
         if split is None:
             photos = [photo for area in AREAS for photo in self._area(area)]
         elif lists is None:

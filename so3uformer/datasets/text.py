@@ -7,6 +7,9 @@ from typing import Any
 
 from ..classes import UNLABELLED
 
+_CSV_MARKS = ' \t,;"'
+_ID_THEN_NAME = re.compile(r'(\d+)(?:\.0?)?[\s,;:="]+(.+)')
+
 
 def read_text(path: Path) -> str:
     try:
@@ -29,21 +32,18 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
 
 
 def read_classes(path: Path) -> tuple[str, ...]:
-    """One name a line, for ids 0, 1, 2 and so on. If every line starts with an id, it has to be that one."""
-    lines = read_lines(path)
-    numbered = [re.fullmatch(r"(\d+)[\s,;:.=]+(.+)", line) for _, line in lines]
+    """One name a line, for ids 0, 1, 2 and so on. If the lines start with ids, they have to be those."""
+    lines = [(number, bare) for number, line in read_lines(path) if (bare := line.strip(_CSV_MARKS))]
+    numbered = [_ID_THEN_NAME.fullmatch(line) for _, line in lines]
+    has_ids = 2 * sum(map(bool, numbered)) > len(lines)  # a single name such as "3 seater" is not an id
     names: list[str] = []
-    for index, ((number, name), match) in enumerate(zip(lines, numbered, strict=True)):
-        if match and all(numbered):
-            if int(match[1]) != index:
-                raise ValueError(
-                    f"{path}, line {number}: ids count up from 0, so this is {index}, not {match[1]}"
-                )
-            name = match[2]
-        elif match and index == 1 and all(numbered[1:]) and match[1] == "0":
-            raise ValueError(f"{path}, line {lines[0][0]}: remove the heading; each line is a class")
-        if name in names:
-            raise ValueError(f"{path}, line {number}: the class {name!r} is there twice")
+    for (number, line), match in zip(lines, numbered, strict=True):
+        place = f"{path}, line {number}"
+        if has_ids and not (match and int(match[1]) == len(names)):
+            raise ValueError(f"{place}: expected id {len(names)} and its name, not {line!r}; ids start at 0")
+        name = match[2] if has_ids and match else line
+        if not any(map(str.isalnum, name)) or name in names:
+            raise ValueError(f"{place}: {name!r} is {'there twice' if name in names else 'not a class name'}")
         names.append(name)
     if not 2 <= len(names) <= UNLABELLED:
         raise ValueError(f"{path} has {len(names)} of the 2 to {UNLABELLED} class names it needs, one a line")

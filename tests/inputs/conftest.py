@@ -8,7 +8,7 @@ import so3uformer as so3
 
 
 @pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
+def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("SO3UFORMER_CACHE", str(tmp_path / "cache"))
 
 

@@ -135,7 +135,8 @@ def test_clutter_subfolders_and_split_accents(folder):
     [
         "\ufeffwall\r\nbay window\r\n<b>é\r\n\r\n",
         "# classes\n  wall \n\nbay window\t\n<b>é",
-        "0 wall\n1 bay window\n2 <b>é\n",
+        '"0","wall",\n,,\n"1","bay window",\n"2","<b>é",\n',
+        "0. wall\n1 bay window\n2 <b>é\n",
         "0,wall\n1;bay window\n2: <b>é\n",
     ],
 )
@@ -147,14 +148,15 @@ def test_class_lists_as_people_type_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"1 wall\n2 door\n", "line 1: ids count up from 0"),
-        (b"id,name\n0,wall\n1,door\n", "line 1: remove the heading"),
-        (b"wall\ndoor\nwall\n", "line 3: the class 'wall' is there twice"),
+        (b"1 wall\n2 door\n", "line 1: expected id 0"),
+        (b"id,name\n0,wall\n1,door\n", "line 1: expected id 0 and its name, not 'id,name'"),
+        (b"```text\nwall\ndoor\n```\n", "line 4: '```' is not a class name"),
+        (b"wall\ndoor\nwall\n", "line 3: 'wall' is there twice"),
         (b"wall, door, floor\n", "one a line"),
         ("wall\ndoor".encode("utf-16"), "UTF-8"),
         (b"".join(b"c%d\n" % n for n in range(256)), "256 of the 2 to 255"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_ambiguous_class_lists(tmp_path, content, cause):
     (tmp_path / "classes.txt").write_bytes(content)
