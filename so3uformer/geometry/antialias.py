@@ -4,7 +4,9 @@ The image is first shrunk to a working grid that depends on the rank alone. Each
 average over a disc of that grid. Together the two steps are close to a Gaussian of half a node spacing.
 """
 
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Shaped
@@ -19,6 +21,8 @@ from .taps import Taps, weighted_sum
 _PIXELS_PER_SPACING = 2
 _DISC_RADIUS = 1.2  # in node spacings
 _VALUES_PER_BAND = 1 << 20
+_NODES_PER_BAND = 1 << 15
+_CACHED_RANK = 7  # its taps take 75 MB, and each finer rank would take four times more
 
 
 def working_height(sphere: Icosphere) -> int:
@@ -27,9 +31,9 @@ def working_height(sphere: Icosphere) -> int:
 
 
 def filter_to_nodes(
-    image: Shaped[Field, "H W C"], sphere: Icosphere, origins: Float[np.ndarray, "L 3"] | None
+    image: Shaped[Field, "H W C"], sphere: Icosphere, rotation: Float[np.ndarray, "3 3"]
 ) -> Float[Field, "L C"]:
-    """The filtered image at the nodes, or at `origins`. It is read in bands, to need little extra memory."""
+    """The filtered image, rotated, at the nodes. It is read in bands, to need little extra memory."""
     height, width, channels = image.shape
     small = working_height(sphere)
     rows, row_weights = _tent(height, small)
@@ -45,8 +49,10 @@ def filter_to_nodes(
         down = Taps.from_rows(band - first, row_weights[start : start + step])
         short = weighted_sum(image[first : last + 1].reshape(1, -1, width * channels), down)
         bands.append(weighted_sum(short.reshape(-1, width, channels), across))
-    discs = _node_discs(sphere) if origins is None else _discs(sphere, origins)
-    return weighted_sum(concatenate(bands).reshape(1, -1, channels), discs)[0]
+    shrunk = concatenate(bands).reshape(1, -1, channels)
+    is_cached = sphere.rank <= _CACHED_RANK and np.array_equal(rotation, np.eye(3))
+    discs = _node_discs(sphere) if is_cached else _discs(sphere, rotation)
+    return concatenate([weighted_sum(shrunk, taps)[0] for taps in discs])
 
 
 def _tent(size: int, smaller: int) -> tuple[np.ndarray, np.ndarray]:
@@ -59,32 +65,41 @@ def _tent(size: int, smaller: int) -> tuple[np.ndarray, np.ndarray]:
     return pixels, weights / weights.sum(axis=1, keepdims=True)
 
 
-@lru_cache(maxsize=4)
-def _node_discs(sphere: Icosphere) -> Taps:
-    return _discs(sphere, sphere.points.copy())
+@cache
+def _node_discs(sphere: Icosphere) -> list[Taps]:
+    return list(_discs(sphere, np.eye(3)))
 
 
-def _discs(sphere: Icosphere, centres: Float[np.ndarray, "L 3"]) -> Taps:
+def _discs(sphere: Icosphere, rotation: Float[np.ndarray, "3 3"]) -> Iterator[Taps]:
+    """The working grid's pixels around R⁻¹·p_i, for a band of nodes at a time."""
     height, radius = working_height(sphere), _DISC_RADIUS * sphere.spacing
-    phi, theta = pixel_angles(height, 2 * height)
-    # A pixel lies in π·_DISC_RADIUS², about 4.5, discs on average, and in 5.9 where nodes are densest.
-    capacity = 8 * 2 * height**2
-    starts, pixels, weights = (
-        np.zeros(len(sphere) + 1, np.int64),
-        np.empty(capacity, np.int64),
-        np.empty(capacity),
-    )
-    grid = np.sin(phi), np.cos(phi), np.sin(theta), np.cos(theta)
-    _fill_discs(centres, *spherical_angles(centres), radius, *grid, starts, pixels, weights)
-    return Taps(starts, pixels[: starts[-1]], weights[: starts[-1]])
+    row_phi, column_theta = pixel_angles(height, 2 * height)
+    grid = np.sin(row_phi), np.cos(row_phi), np.sin(column_theta), np.cos(column_theta)
+
+    def span(angle: np.ndarray, reach: Any) -> np.ndarray:
+        """The first pixel within reach, and the one after the last."""
+        return np.ceil(np.stack([angle - reach, angle + reach], axis=1) * height / np.pi - 0.5).astype(
+            np.int64
+        )
+
+    for start in range(0, len(sphere), _NODES_PER_BAND):
+        centres = np.einsum("li,ij->lj", sphere.points[start : start + _NODES_PER_BAND], rotation, order="C")
+        phi, theta = spherical_angles(centres)
+        rows = span(phi, radius).clip(0, height)
+        columns = span(theta + np.pi, np.arcsin(np.sin(radius) / np.maximum(np.sin(phi), np.sin(radius))))
+        columns[(phi <= radius) | (phi >= np.pi - radius)] = 0, 2 * height  # these discs hold a pole
+        most = int((np.diff(rows) * np.diff(columns)).sum())
+        taps = Taps(np.zeros(len(centres) + 1, np.int64), np.empty(most, np.int64), np.empty(most))
+        _fill_discs(centres, rows, columns, np.cos(radius), *grid, *taps)
+        yield Taps(taps.starts, taps.sources[: taps.starts[-1]], taps.weights[: taps.starts[-1]])
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def _fill_discs(
-    points: np.ndarray,
-    phi: np.ndarray,
-    theta: np.ndarray,
-    radius: float,
+    centres: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    cos_radius: float,
     sin_row: np.ndarray,
     cos_row: np.ndarray,
     sin_column: np.ndarray,
@@ -94,24 +109,15 @@ def _fill_discs(
     weights: np.ndarray,
 ) -> None:
     """Weigh each pixel by its area, sin φ, and by (1 - d²/r²)², with d and r measured as chords."""
-    height, width = len(sin_row), len(sin_column)
-    per_radian, rim, sin_radius = height / np.pi, np.cos(radius), np.sin(radius)
-    t = 0
-    for i in range(len(points)):
-        x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        first, count = 0, width
-        if radius < phi[i] < np.pi - radius:  # otherwise the disc holds a pole, and so every longitude
-            reach = np.arcsin(min(sin_radius / np.sqrt(x * x + y * y), 1.0))
-            first = int(np.ceil((theta[i] + np.pi - reach) * per_radian - 0.5))
-            count = int(np.ceil((theta[i] + np.pi + reach) * per_radian - 0.5)) - first
-        top, bottom = (phi[i] - radius) * per_radian - 0.5, (phi[i] + radius) * per_radian - 0.5
+    width, t = len(sin_column), 0
+    for i in range(len(centres)):
+        x, y, z = centres[i, 0], centres[i, 1], centres[i, 2]
         total = 0.0
-        for row in range(max(int(np.ceil(top)), 0), min(int(np.ceil(bottom)), height)):
-            for k in range(first, first + count):
+        for row in range(rows[i, 0], rows[i, 1]):
+            for k in range(columns[i, 0], columns[i, 1]):
                 column = k + width if k < 0 else k - width if k >= width else k
-                inside = (
-                    sin_row[row] * (x * cos_column[column] + y * sin_column[column]) + z * cos_row[row] - rim
-                )
+                level = x * cos_column[column] + y * sin_column[column]
+                inside = sin_row[row] * level + z * cos_row[row] - cos_radius
                 pixels[t], weights[t] = row * width + column, inside * inside * sin_row[row]
                 total += weights[t] * (inside > 0)
                 t += inside > 0

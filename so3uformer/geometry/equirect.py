@@ -43,7 +43,7 @@ def to_sphere(
     if rotation is None:
         pixels = _node_pixels(sphere, height, width)
     else:
-        pixels = nearest_pixels(sphere.points @ as_matrix(rotation), height, width)
+        pixels = nearest_pixels(sphere.points, as_matrix(rotation), height, width)
     return image[like(pixels // width, image), like(pixels % width, image)]
 
 
@@ -118,16 +118,12 @@ def _rotate(image: Any, matrix: Float[np.ndarray, "3 3"], blend: bool) -> Any:
     phi, theta = pixel_angles(height, width)
     flat = image.reshape(height * width, -1)
     flat = flat.contiguous() if is_tensor(flat) else np.ascontiguousarray(flat)  # once, not once a band
-    # R⁻¹·p = sin φ·R⁻¹(cos θ, sin θ, 0) + cos φ·R⁻¹(0, 0, 1): one matrix product gives a band of rows.
-    equator = np.stack([np.cos(theta), np.sin(theta)], axis=-1) @ matrix[:2]
-    basis = np.stack([equator.ravel(), np.tile(matrix[2], width)])
-    latitudes = np.stack([np.sin(phi), np.cos(phi)], axis=-1)
 
     def rows(start: int, stop: int) -> Any:
-        origins = latitudes[start:stop] @ basis
+        directions = grid_directions(phi[start:stop], theta)
         if not blend:
-            return take(flat, nearest_pixels(origins, height, width))
-        band = weighted_sum(flat[None], bilinear_taps(origins, height, width))
+            return take(flat, nearest_pixels(directions, matrix, height, width))
+        band = weighted_sum(flat[None], bilinear_taps(directions, matrix, height, width))
         require_finite(band, "the image")
         return band if is_continuous(image) else band.round()
 
@@ -136,11 +132,15 @@ def _rotate(image: Any, matrix: Float[np.ndarray, "3 3"], blend: bool) -> Any:
 
 def _interpolate(image: Any, sphere: Icosphere, antialias: bool, rotation: RotationLike | None) -> Any:
     height, width = panorama_size(image)
-    origins = None if rotation is None else sphere.points @ as_matrix(rotation)
+    matrix = np.eye(3) if rotation is None else as_matrix(rotation)
     if antialias and height > working_height(sphere):
-        x = filter_to_nodes(image.reshape(height, width, -1), sphere, origins)
+        x = filter_to_nodes(image.reshape(height, width, -1), sphere, matrix)
     else:
-        taps = _node_taps(sphere, height, width) if origins is None else bilinear_taps(origins, height, width)
+        taps = (
+            _node_taps(sphere, height, width)
+            if rotation is None
+            else bilinear_taps(sphere.points, matrix, height, width)
+        )
         x = weighted_sum(image.reshape(1, height * width, -1), taps)
     require_finite(x, "the image")
     return x.reshape(len(sphere), *image.shape[2:])
@@ -154,12 +154,12 @@ def _sphere_of_one(x: Any) -> Icosphere:
 
 @lru_cache(maxsize=8)
 def _node_taps(sphere: Icosphere, height: int, width: int) -> Taps:
-    return bilinear_taps(sphere.points, height, width)
+    return bilinear_taps(sphere.points, np.eye(3), height, width)
 
 
 @lru_cache(maxsize=8)
 def _node_pixels(sphere: Icosphere, height: int, width: int) -> Int[np.ndarray, " L"]:
-    return nearest_pixels(sphere.points, height, width)
+    return nearest_pixels(sphere.points, np.eye(3), height, width)
 
 
 def _triangle_taps(sphere: Icosphere, height: int, start: int, stop: int) -> Taps:

@@ -11,6 +11,7 @@ from jaxtyping import Float, Int
 from numba import njit
 
 from ..parallel import parallel_for
+from .arrays import read_only
 from .taps import Taps
 
 MAX_PIXELS = 300_000_000
@@ -64,31 +65,32 @@ def grid_directions(
     return directions
 
 
-def bilinear_taps(directions: Float[np.ndarray, "*shape 3"], height: int, width: int) -> Taps:
-    """Four pixels around each direction. Columns wrap; past a pole comes the same row, half a turn round."""
-    rows, columns = _positions(directions, height, width)
+def bilinear_taps(
+    directions: Float[np.ndarray, "*shape 3"], rotation: Float[np.ndarray, "3 3"], height: int, width: int
+) -> Taps:
+    """Four pixels around each R⁻¹·direction. Columns wrap; past a pole is the same row, half a turn round."""
+    rows, columns = _positions(directions, rotation, height, width)
     pixels, weights = np.empty((len(rows), 4), np.int64), np.empty((len(rows), 4))
     parallel_for(_surround, len(rows), rows, columns, height, width, pixels, weights, grain=_GRAIN)
     return Taps.from_rows(pixels, weights)
 
 
 def nearest_pixels(
-    directions: Float[np.ndarray, "*shape 3"], height: int, width: int
+    directions: Float[np.ndarray, "*shape 3"], rotation: Float[np.ndarray, "3 3"], height: int, width: int
 ) -> Int[np.ndarray, " n"]:
-    """The flat index of the pixel that each direction falls in."""
-    rows, columns = ((position + 0.5).astype(np.int64) for position in _positions(directions, height, width))
+    """The flat index of the pixel that each R⁻¹·direction falls in."""
+    rows, columns = (_positions(directions, rotation, height, width) + 0.5).astype(np.int64)
     columns[columns == width] = 0
     return np.minimum(rows, height - 1) * width + columns
 
 
 def _positions(
-    directions: Float[np.ndarray, "*shape 3"], height: int, width: int
+    directions: Float[np.ndarray, "*shape 3"], rotation: Float[np.ndarray, "3 3"], height: int, width: int
 ) -> Float[np.ndarray, "2 n"]:
-    """The fractional row and column of each direction."""
-    flat = directions.reshape(-1)
-    flat.flags.writeable = False
+    """Fractional rows and columns. The kernel rotates, as a matrix product would wake BLAS's own threads."""
+    flat, entries = read_only(directions.reshape(-1)), tuple(rotation.ravel().tolist())
     positions = np.empty((2, len(flat) // 3))
-    parallel_for(_project, len(flat) // 3, flat, height, width, *positions, grain=_GRAIN)
+    parallel_for(_project, len(flat) // 3, flat, entries, height, width, *positions, grain=_GRAIN)
     return positions
 
 
@@ -97,6 +99,7 @@ def _project(
     start: int,
     stop: int,
     directions: np.ndarray,
+    r: tuple[float, ...],
     height: int,
     width: int,
     rows: np.ndarray,
@@ -104,7 +107,12 @@ def _project(
 ) -> None:
     directions, rows, columns = directions[3 * start : 3 * stop], rows[start:stop], columns[start:stop]
     for i in range(stop - start):
-        x, y, z = directions[3 * i], directions[3 * i + 1], directions[3 * i + 2]
+        u, v, w = directions[3 * i], directions[3 * i + 1], directions[3 * i + 2]
+        x, y, z = (
+            u * r[0] + v * r[3] + w * r[6],
+            u * r[1] + v * r[4] + w * r[7],
+            u * r[2] + v * r[5] + w * r[8],
+        )
         phi, theta = _arctan2(np.sqrt(x * x + y * y), z), _arctan2(y, x)
         rows[i] = np.rint(phi * (height / np.pi * _SUBPIXELS)) / _SUBPIXELS - 0.5
         columns[i] = np.rint((theta + np.pi) * (width / (2 * np.pi) * _SUBPIXELS)) / _SUBPIXELS - 0.5
