@@ -75,7 +75,7 @@ class Explorer(anywidget.AnyWidget):
         raise NotImplementedError
 
     def export_states(self) -> Iterable[Mapping[str, Any]]:
-        """The changes from the present state that an exported page offers. It shows the nearest that it has."""
+        """The changes from the present state that an exported page offers. It shows the nearest."""
         return ()
 
     @property
@@ -120,6 +120,10 @@ class Explorer(anywidget.AnyWidget):
         return f"<{self.title or 'sphereviz'}: a live view, drawn when this cell runs in Jupyter>"
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+        if os.environ.get("SPHEREVIZ_STILLS") == "1":  # for notebooks that will be read with no kernel
+            from .figures.still import plot
+
+            return {**plot(self).mimebundle(), "text/plain": repr(self)}
         with self._lock:
             self._displays += 1
             if self.comm is None:

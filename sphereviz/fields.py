@@ -108,7 +108,7 @@ class Scalars:
 
 @dataclass(init=False, eq=False)
 class Labels:
-    """A class for each node's cell, never blended, with a legend of `names`.
+    """A class for each node's cell, never blended, with a legend of the `names` that are not empty.
 
     Negative ids are left unpainted, and so is `UNLABELLED` (255) unless there are more classes than that.
     `colours` are names as in `PALETTE`, or an (n, 3) array; by default, the library's class colours.

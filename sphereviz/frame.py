@@ -13,6 +13,12 @@ View = Literal["globe", "map", "inside"]
 VIEWS = get_args(View)
 
 
+def checked_view(view: View) -> View:
+    if view not in VIEWS:
+        raise ValueError(f"view is one of {', '.join(VIEWS)}, not {view!r}")
+    return view
+
+
 @dataclass
 class Score:
     """A large number under a globe, with a bar filled to `fraction`, if that is given."""

@@ -48,7 +48,7 @@ class Arrows:
 
 @dataclass(eq=False)
 class Arcs:
-    """The shorter great-circle arc from each of (n, 3) `starts` to each of `ends`; either may be one point."""
+    """The shortest arc from each of (n, 3) `starts` to each of `ends`; either may be one point."""
 
     starts: Any
     ends: Any

@@ -12,7 +12,7 @@ from so3uformer.geometry import icosphere, node_count, photo_to_sphere, rank_of,
 
 from .explorer import Explorer
 from .fields import Colours, Field, Labels, Scalars, as_array
-from .frame import Frame, Globe, View
+from .frame import Frame, Globe, View, checked_view
 from .marks import Arrows, Mark, Markers
 
 _IMAGE_RANK = 7
@@ -54,13 +54,25 @@ def as_globe(values: Any, classes: Sequence[str] = (), **scale: Any) -> Globe:
     return Globe(Colours(values))
 
 
-def as_globes(values: Any, classes: Sequence[str] = (), **scale: Any) -> list[Globe]:
+def as_globes(
+    values: Any, classes: Sequence[str] = (), edges: Any = False, marks: Sequence[Mark] = (), **scale: Any
+) -> list[Globe]:
     """One panel, or one for each entry of a mapping from titles to fields."""
-    if not isinstance(values, Mapping):
-        return [as_globe(values, classes, **scale)]
-    if not values:
+    if edges not in (False, True, "mesh", "cells"):
+        raise ValueError(f"edges is True, False, 'mesh' or 'cells', not {edges!r}")
+    named = values if isinstance(values, Mapping) else {"": values}
+    if not named:
         raise ValueError("there is nothing to show: the mapping is empty")
-    return [replace(as_globe(field, classes, **scale), title=str(title)) for title, field in values.items()]
+    edges, globes = (
+        "mesh" if edges is True else edges,
+        {t: as_globe(v, classes, **scale) for t, v in named.items()},
+    )
+    return [
+        replace(
+            globe, title=str(title) or globe.title, edges=edges or globe.edges, marks=[*globe.marks, *marks]
+        )
+        for title, globe in globes.items()
+    ]
 
 
 class Viewer(Explorer):
@@ -68,10 +80,8 @@ class Viewer(Explorer):
 
     picked = traitlets.CInt(None, allow_none=True, min=0)
 
-    def __init__(
-        self, values: Any, title: str, panel: dict[str, Any], reading: dict[str, Any], **state: Any
-    ) -> None:
-        self.title, self._panel, self._reading = title, panel, reading
+    def __init__(self, values: Any, title: str, height: int, reading: dict[str, Any], **state: Any) -> None:
+        self.title, self._height, self._reading = title, height, reading
         self._values, self._globes = values, as_globes(values, **reading)
         super().__init__(**state)
 
@@ -87,14 +97,11 @@ class Viewer(Explorer):
     def draw(self) -> Frame:
         panels = []
         for globe in self._globes:
-            marks = [*globe.marks, *self._panel["marks"]]
+            marks = list(globe.marks)
             if self.picked is not None and self.picked < node_count(globe.field.rank):
                 point = icosphere(globe.field.rank).points[self.picked]
                 marks.append(Markers(point, labels=[f"node {self.picked}"], size=6, hollow=True))
-            edges = self._panel["edges"] or globe.edges
-            panels.append(
-                replace(globe, marks=marks, edges=edges, pick="picked", height=self._panel["height"])
-            )
+            panels.append(replace(globe, marks=marks, pick="picked", height=self._height))
         return Frame([panels[start : start + 5] for start in range(0, len(panels), 5)])
 
 
@@ -124,10 +131,8 @@ def show(
     "mesh" or each node's "cells"; `marks` are `Markers`, `Arrows`, `Arcs` and `Polyline`s; `link` shares the
     camera of another view; `height` is in pixels.
     """
-    if edges not in (False, True, "mesh", "cells"):
-        raise ValueError(f"edges is True, False, 'mesh' or 'cells', not {edges!r}")
-    panel = {"marks": marks, "edges": "mesh" if edges is True else edges, "height": height}
-    viewer = Viewer(values, title, panel, {"classes": classes, "cmap": cmap, "limits": limits}, view=view)
+    reading = {"classes": classes, "cmap": cmap, "limits": limits, "edges": edges, "marks": marks}
+    viewer = Viewer(values, title, height, reading, view=checked_view(view))
     if link is not None:
         viewer.camera = link.camera
         viewer.close_with.append(ipywidgets.jslink((link, "camera"), (viewer, "camera")))

@@ -14,7 +14,7 @@ Blobs = dict[str, bytes]
 
 
 def encode(thing: Any, blobs: Blobs) -> Any:
-    """JSON for `thing`, whose large arrays are added to `blobs`. Arrays arrive flat; NaN may arrive as null."""
+    """JSON for `thing`, whose large arrays are added to `blobs`. Arrays arrive flat; NaN may be null."""
     if thing is None or isinstance(thing, str | int):
         return thing
     if isinstance(thing, float):

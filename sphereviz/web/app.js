@@ -72,13 +72,15 @@ export class App {
     this.zoom.refresh(null, () => session.view !== "map");
     this.controls.forEach((control) => control.refresh());
     if (!width) return;
-    frame.rows.forEach((row, r) =>
-      shares(row, session.view, width).forEach((share, c) => {
-        const { node, panel } = this.panels[r].cells[c];
-        node.style.width = `${Math.floor(1e4 * share) / 100}%`;
+    frame.rows.forEach((row, r) => {
+      const widths = shares(row, session.view, width);
+      const tightest = Math.min(...row.map((spec, c) => (spec.kind === "Globe" ? widths[c] / spec.span : 1)));
+      this.panels[r].cells.forEach(({ node, panel, kind }, c) => {
+        const share = kind === "Globe" ? tightest * row[c].span : widths[c]; // globes match across wrapped lines
+        node.style.width = `${Math.floor(1e4 * widths[c]) / 100}%`;
         panel.paint(Math.max(40, Math.floor(width * share - GUTTER)));
-      }),
-    );
+      });
+    });
   }
 
   adopt(frame) {

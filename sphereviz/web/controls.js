@@ -66,7 +66,11 @@ export const CONTROLS = {
   Button(spec, { session, motion }) {
     const node = button(spec().label, () => motion.glide(spec().state), spec().tooltip);
     const near = (a, b) => a === b || (typeof a === "number" && Math.abs(a - b) < 1e-6);
-    const refresh = () => node.setAttribute("aria-pressed", Object.entries(spec().state).every(([trait, value]) => near(session.state[trait], value)));
+    const refresh = () => {
+      const changes = Object.entries(spec().state);
+      node.disabled = !changes.length;
+      node.setAttribute("aria-pressed", !node.disabled && changes.every(([trait, value]) => near(session.state[trait], value)));
+    };
     return { node, refresh };
   },
 

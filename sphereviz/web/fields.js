@@ -26,8 +26,8 @@ export function nodeColours(field, spotlight) {
 export function readout({ kind, values, palette, names, name }, node) {
   const value = values[node];
   if (kind === "Colours") return `RGB ${rowOf(values, node).join(", ")}`;
-  if (kind === "Scalars") return `${name} ${formatNumber(value)}`.trim();
-  return value >= 0 && 3 * value < palette.length ? (names[value] ?? `label ${value}`) : "no label";
+  if (kind === "Scalars") return Number.isNaN(value ?? NaN) ? "" : `${name} ${formatNumber(value)}`.trim();
+  return value >= 0 && 3 * value < palette.length ? (names[value] ?? `label ${value}`) : "";
 }
 
 export function colourBar({ name, limits: [low, high], palette }) {
@@ -44,6 +44,6 @@ export const swatch = (colour, text, events = {}) =>
 
 // Pointing at an entry picks its class out on every globe.
 export const classKeys = ({ names, palette }, onSpotlight) =>
-  names.map((name, i) =>
-    swatch(entryColour(palette, i), name, { onpointerenter: () => onSpotlight(name), onpointerleave: () => onSpotlight(null) }),
+  names.flatMap((name, i) =>
+    name ? swatch(entryColour(palette, i), name, { onpointerenter: () => onSpotlight(name), onpointerleave: () => onSpotlight(null) }) : [],
   );

@@ -2,7 +2,7 @@
 // and z up. Longitude grows to the right in all three views, so text reads the same way in each.
 import { DEGREE, IDENTITY, apply, compose, dot, fromAngles, transpose, unit } from "./algebra.js";
 
-const FILL = { globe: 0.9, inside: 1.05 }; // the globe leaves room for arrows; inside, about 90° is in view
+const FILL = { globe: 0.88, inside: 1.05 }; // the globe leaves room for arrows; inside, about 90° is in view
 
 export class Lens {
   // `pose` takes the field to the world; `camera` is [longitude, latitude, zoom].

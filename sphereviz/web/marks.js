@@ -25,6 +25,7 @@ function trace(path, lens, points) {
 function arrowhead(path, pixels, width) {
   const tip = pixels.at(-1), tail = pixels.at(-2);
   if (!tip.joined) return;
+  if (Math.hypot(tip.x - pixels[0].x, tip.y - pixels[0].y) < width) return path.arc(tip.x, tip.y, width / 2, 0, 7); // seen end on
   const heading = Math.atan2(tip.y - tail.y, tip.x - tail.x);
   const size = Math.min(3 + 2.2 * width, 0.45 * Math.hypot(tip.x - pixels[0].x, tip.y - pixels[0].y));
   const barb = (turn) => [tip.x - size * Math.cos(heading + turn), tip.y - size * Math.sin(heading + turn)];

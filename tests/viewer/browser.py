@@ -1,4 +1,4 @@
-"""Drives explorers in Chromium, in a real JupyterLab or as exported pages. Also used by benchmarks and scripts."""
+"""Drives explorers in Chromium, in a real JupyterLab or as exported pages. Benchmarks use it too."""
 
 import ast
 import io
@@ -18,7 +18,8 @@ from playwright.sync_api import sync_playwright
 
 FLAGS = (
     "--use-gl=angle --use-angle=swiftshader --enable-unsafe-swiftshader --disable-quic --no-first-run "
-    "--disable-background-networking --disable-component-update --disable-sync"
+    "--disable-background-networking --disable-component-update --disable-sync "
+    "--disable-gpu-compositing"  # with no GPU, compositing through SwiftShader is the slower way
 )
 VIEWPORT = {"width": 1366, "height": 900}
 TIMEOUT_MS = 90_000
@@ -137,7 +138,8 @@ class Lab:
         reply = self.page.evaluate(
             """async ([code, value]) => {
                 const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
-                return (await kernel.requestExecute({ code, silent: true, user_expressions: { value } }).done).content;
+                const request = kernel.requestExecute({ code, silent: true, user_expressions: { value } });
+                return (await request.done).content;
             }""",
             [code, f"repr({expression})"],
         )
@@ -148,6 +150,18 @@ class Lab:
     def do(self, code):
         """Runs code in the kernel, leaving the cell as it is."""
         self.value("None", code)
+
+    def start(self, code):
+        """Like `do`, without waiting for the end."""
+        kernel = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
+        self.page.evaluate(f"code => void {kernel}.requestExecute({{ code, silent: true }})", code)
+
+    def wait_until(self, expression):
+        """Waits for something to become true in the kernel."""
+        deadline = time.monotonic() + TIMEOUT_MS / 1000
+        while not self.value(f"bool({expression})"):
+            assert time.monotonic() < deadline, expression
+            self.page.wait_for_timeout(100)
 
     def command(self, name, **arguments):
         self.page.evaluate(

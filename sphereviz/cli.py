@@ -1,0 +1,69 @@
+"""The `sphereviz` command. Its `--help` imports neither torch nor Jupyter."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from so3uformer.cli.errors import run
+
+from . import course
+
+Widget = Literal["area_weights", "gauge", "attention", "scales", "rotation", "equivariance", "training"]
+
+
+def lab(
+    *arguments: Annotated[str, Parameter(allow_leading_hyphen=True, name="[DIR] [JUPYTER OPTIONS]")],
+) -> None:
+    """Copy the course to a folder, and open JupyterLab on the tour.
+
+    The folder is ./so3uformer-lab unless you name one. Notebooks that are already there are left as they
+    are. Any further options go to Jupyter, such as --no-browser or --port 8890.
+    """
+    has_folder = bool(arguments) and not arguments[0].startswith("-")
+    folder = Path(arguments[0] if has_folder else "so3uformer-lab").expanduser()
+    copied, kept = course.copy_notebooks(folder)
+    print(f"{folder}: {len(copied)} lessons copied, {len(kept)} left as they were", flush=True)
+    course.open_lab(folder, arguments[has_folder:])
+
+
+def export(widget: Widget, out: Path, /, *, steps: int = 300) -> None:
+    """Write an explorer as one HTML file that needs no kernel and no network.
+
+    Parameters
+    ----------
+    widget
+        The explorer.
+    out
+        The file to write, such as demo.html.
+    steps
+        For the training monitor, the length of the run that it records: a tiny baseline, on generated rooms.
+    """
+    import sphereviz
+
+    from .page import checked_page
+
+    checked_page(out)
+    explorer = getattr(sphereviz, widget)()
+    if widget == "training":
+        import so3uformer as so3
+
+        rooms, validation = so3.Rooms(2000), so3.Rooms(8, split="val")
+        so3.train(so3.build("baseline", "tiny"), rooms, steps=steps, validation=validation, callback=explorer)
+    explorer.export(out)
+    print(f"{out} ({out.stat().st_size / 1e6:.1f} MB)")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. Returns the exit status: 1 for bad input, 2 for bad usage, 130 for an interrupt."""
+    app = App(name="sphereviz", help="The course and the explorers of SO3UFormer Lab.")
+    app.command(lab, sort_key=0)
+    app.command(export, sort_key=1)
+    if find_spec("anywidget") is None or find_spec("jupyterlab") is None:
+        app.error_console.print(
+            "sphereviz: the viewers are an extra: pip install 'so3uformer[lab]'", markup=False
+        )
+        return 1
+    return run(app, arguments)

@@ -1,0 +1,45 @@
+"""The course's notebooks: the user's own copy of them, and JupyterLab opened on it."""
+
+import os
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+
+from so3uformer.atomic import write_whole
+
+_PACKAGE = Path(__file__).parent
+
+# A wheel holds notebooks/ inside the package; a checkout holds it beside the package.
+NOTEBOOKS = _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
+TOUR = "00_tour.ipynb"
+
+
+def copy_notebooks(folder: Path) -> tuple[list[str], list[str]]:
+    """Copies the lessons that `folder` lacks. Returns the names of those copied and of those left alone.
+
+    A lesson is a jupytext pair, and is left alone if either half is there: Jupyter takes a notebook's cells
+    from its .py, so a fresh .py would hide the edits in an .ipynb.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    copied: list[str] = []
+    kept: list[str] = []
+    # Sorting puts each .py last, which it must be: jupytext refuses a pair whose .ipynb is the newer.
+    for lesson, group in groupby(sorted(NOTEBOOKS.glob("[0-9]*.*")), key=lambda path: path.stem):
+        pair = list(group)
+        if any(os.path.lexists(folder / source.name) for source in pair):
+            kept.append(lesson)
+            continue
+        for source in pair:
+            write_whole(folder / source.name, source.read_bytes())
+        copied.append(lesson)
+    return copied, kept
+
+
+def open_lab(folder: Path, options: Sequence[str]) -> None:
+    """Serves `folder` until Jupyter is stopped. Where there is no browser, Jupyter prints the address."""
+    from jupyterlab.labapp import LabApp
+
+    flags = ["--allow-root", f"--ServerApp.root_dir={folder.resolve()}"]
+    if (folder / TOUR).is_file():
+        flags.append(f"--LabApp.default_url=/lab/tree/{TOUR}")
+    LabApp.launch_instance([*flags, *options])

@@ -1,0 +1,197 @@
+"""The demo: turn a panorama, and watch which segmentations survive."""
+
+from collections.abc import Iterator, Mapping
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import traitlets
+
+import so3uformer as so3
+
+from ..charts import Chart, Dots, Line, Rule
+from ..controls import Button, Control, Play, Toggle
+from ..fields import Labels
+from ..frame import Frame, Globe, Panel, Score
+from ..marks import Arrows, Mark
+from ..scenes import class_names
+from ..turning import angles, mesh_symmetry
+from .looking import BUNDLED, SceneExplorer
+from .tilting import SWEEP, Result, TiltTest, tilt_of
+
+_COLOURS = ("orange", "blue", "green", "purple", "sky", "yellow")
+_KNOWN_AS = {"baseline": "SphereUFormer", "paper": "SO3UFormer", "steered": "infers up"}
+_WRONG = "#e0305a"  # unlike the colour of any indoor class
+_GLOBE = 230
+
+
+def _up_arrow(up: np.ndarray | None, label: str, colour: str = "ink") -> list[Mark]:
+    return [] if up is None else [Arrows(0.72 * up, 0.38 * up, colour, [label], width=3)]
+
+
+class RotationDemo(SceneExplorer):
+    """What `rotation` returns. `results` and `scores` are those of the frame on show."""
+
+    title = "Tilt the camera. Which model still sees the room?"
+    hint = "Drag any globe. The models run again on every turn of the picture."
+
+    turn_back = traitlets.Bool(False)
+    """Show predictions in the scene's own frame, where an equivariant model's stands still."""
+
+    results: dict[str, Result]
+    _test: TiltTest | None = None
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """In percent: mIoU or, for a scene with no labels, agreement with the model's upright prediction."""
+        return {name: result.score for name, result in self.results.items()}
+
+    @property
+    def test(self) -> TiltTest:
+        if self._test is None or self._test.scene is not self._shelf[self.scene]:
+            self._test = TiltTest(self._shelf[self.scene], self.models)
+        return self._test
+
+    def draw(self) -> Frame:
+        test, rotation = self.test, self.rotation
+        self.results = test.at(rotation)
+        self._colours = dict(zip(self.models, cycle(_COLOURS), strict=False))
+        pose = {"turned": rotation, "follows": not self.turn_back}
+        return Frame(
+            [
+                [*self._references(), *(self._prediction(name, pose) for name in self.models)],
+                [self._chart(), *(self._mistakes(name, pose) for name in self.models)],
+            ],
+            [
+                [Play(), *self.presets(), *self._levelling(), *self.scene_controls()],
+                [*self.angle_sliders(), Toggle("turn_back", "Turn predictions back")],
+            ],
+            self._message(),
+            unfinished=len(test.curve) < len(SWEEP),
+        )
+
+    def refine(self) -> None:
+        self.test.extend_curve()
+
+    def close(self) -> None:
+        super().close()
+        self._test = None
+
+    def export_states(self) -> Iterator[Mapping[str, Any]]:
+        rolls = [so3.yaw_pitch_roll(roll=roll) for roll in (0, 35, 180, *range(-150, 180, 30))]
+        yaws = [so3.yaw_pitch_roll(yaw=yaw) for yaw in range(-150, 181, 30) if yaw]
+        pitches = [so3.yaw_pitch_roll(pitch=pitch) for pitch in range(-90, 91, 30) if pitch]
+        turns = {"hotel_room": [*rolls, mesh_symmetry(), *so3.random_rotations(8)]}
+        turns[self.scene] = [*rolls, mesh_symmetry(), *yaws, *pitches, *so3.random_rotations(60)]
+        for scene, rotations in turns.items():
+            for rotation in rotations:
+                yield from ({"scene": scene, **angles(rotation), "turn_back": b} for b in (False, True))
+
+    def _up_finder(self) -> str | None:
+        """The last model that sees an up in this frame."""
+        return next((name for name in reversed(self.results) if self.results[name].up is not None), None)
+
+    def _levelling(self) -> list[Control]:
+        if not any(model.config.infer_up for model in self.models.values()):
+            return []
+        name = self._up_finder()
+        state = angles(so3.levelling(self.results[name].up) * self.rotation) if name else {}
+        return [Button("Auto-level", state, "Turn the picture until the inferred up points up")]
+
+    def _references(self) -> list[Panel]:
+        scene, rotation, finder = self.test.scene, self.rotation, self._up_finder()
+        tilt = Score(f"{tilt_of(rotation):.0f}°", "tilt" if scene.up is not None else "from as given")
+        marks = _up_arrow(scene.up, "up")
+        photo = Globe(scene.picture, "Picture", follows=True, marks=marks, score=tilt, height=_GLOBE)
+        if self.test.has_truth:
+            truth = Labels(scene.truth, class_names(next(iter(self.models.values()))))
+            return [photo, Globe(truth, "Truth", follows=not self.turn_back, height=_GLOBE)]
+        if finder is None:
+            photo.span = 2
+            return [photo]
+        undo = (so3.levelling(self.results[finder].up) * rotation).inv()
+        return [photo, Globe(scene.picture, f"Levelled by {finder}", turned=undo, height=_GLOBE)]
+
+    def _prediction(self, name: str, pose: dict[str, Any]) -> Globe:
+        result, colour = self.results[name], self._colours[name]
+        text, unit = (
+            (f"{result.score:.0f}", "mIoU") if self.test.has_truth else (f"{result.score:.0f}%", "unchanged")
+        )
+        return Globe(
+            Labels(result.labels, class_names(self.models[name])),
+            f"{name} · {_KNOWN_AS[name]}" if name in _KNOWN_AS else name,
+            marks=_up_arrow(result.up, "its up", colour),
+            score=Score(text, unit, result.score / 100, colour),
+            height=_GLOBE,
+            **pose,
+        )
+
+    def _mistakes(self, name: str, pose: dict[str, Any]) -> Globe:
+        result, classes = self.results[name], self.models[name].config.classes
+        wrong = (result.labels != result.expected) & (result.expected != so3.UNLABELLED)
+        verb = "should be" if self.test.has_truth else "was"
+        missed = np.where(wrong, result.expected, np.uint8(so3.UNLABELLED))
+        return Globe(
+            Labels(missed, [f"{verb} {label}" for label in classes], [_WRONG] * len(classes)),
+            "Its mistakes" if self.test.has_truth else "What changed",
+            caption=f"{wrong.mean():.0%} of the sphere",
+            view="map",
+            legend=False,
+            height=115,
+            **pose,
+        )
+
+    def _chart(self) -> Chart:
+        test, tilt = self.test, tilt_of(self.rotation)
+        rolls, trail = sorted(test.curve), [] if self.recording else test.trail
+        series: list[Line | Dots | Rule] = [Rule(x=tilt)]
+        for i, (name, colour) in enumerate(self._colours.items()):
+            series += [
+                Dots([t for t, _ in trail], [scores[i] for _, scores in trail], colour, size=2, opacity=0.4),
+                Line(rolls, [test.curve[roll][i] for roll in rolls], colour, name),
+                Dots([tilt], [self.results[name].score], colour, size=5.5),
+            ]
+        return Chart(
+            series,
+            "Score against tilt",
+            y_label="mIoU" if test.has_truth else "% unchanged",
+            x_range=(-3, 183),
+            y_range=(0, 100),
+            x_ticks=[(0, "level"), (35, "35°"), (90, "90°"), (135, "135°"), (180, "180°")],
+            span=2,
+            height=125,
+        )
+
+    def _message(self) -> str:
+        test, tilt, finder = self.test, tilt_of(self.rotation), self._up_finder()
+        if tilt < 0.5:
+            measure = (
+                "mIoU is the overlap of a prediction with the truth, averaged over classes: 100 is perfect."
+                if test.has_truth
+                else "With no labels to go by, each model is compared with its own answer before the turn."
+            )
+            return f"Drag a globe or press Upside down. {measure}"
+        if test.has_truth:
+            parts = [f"{n} {test.upright[n].score:.0f} → {score:.0f}" for n, score in self.scores.items()]
+            message = f"From level to a tilt of {tilt:.0f}°, mIoU goes: {', '.join(parts)}."
+        else:
+            parts = [f"{name} {score:.0f}%" for name, score in self.scores.items()]
+            message = f"Labels that survive a tilt of {tilt:.0f}°: {', '.join(parts)}."
+        if finder and test.scene.up is not None:
+            miss = so3.geodesic_distance(
+                np.array(self.results[finder].up), self.rotation.apply(test.scene.up)
+            )
+            message += f" The up that {finder} infers is {np.degrees(miss):.0f}° from the true one."
+        return message
+
+
+def rotation(scene: Any = 0, models: Any = BUNDLED, **state: Any) -> RotationDemo:
+    """Turn a panorama by hand, and compare what models make of it.
+
+    Args:
+        scene: The index of a generated test room, the name of a sample panorama, a dataset's `Sample`, or a
+            panorama as `so3uformer.segment` takes it.
+        models: Bundled names, paths or models, in a list or a mapping from titles.
+        state: Starting values of the traits `yaw`, `pitch`, `roll`, `turn_back`, `view` and `camera`.
+    """
+    return RotationDemo(scene, models, **state)

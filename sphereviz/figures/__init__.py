@@ -1,0 +1,1 @@
+"""Fields as matplotlib, plotly and pyvista objects, for print, slides and other tools."""

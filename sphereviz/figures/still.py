@@ -1,0 +1,204 @@
+"""`plot`: fields, or the frame of an explorer, as one compact matplotlib figure."""
+
+import io
+import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import matplotlib
+import numpy as np
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from PIL import Image
+
+from so3uformer.geometry import as_matrix, spherical_angles
+
+from ..charts import Chart
+from ..explorer import Explorer
+from ..fields import Labels, Scalars, as_array
+from ..frame import Globe, Panel, View, checked_view
+from ..marks import Mark
+from ..viewer import as_globes
+from .lens import Lens
+from .panels import INK, MUTED, draw_chart, draw_marks, draw_table
+
+_DPI = 100  # so an inch is 100 pixels of the live views
+_ASPECT = {"globe": 1, "inside": 1.5, "map": 2}
+_STYLE: Any = {
+    "text.parse_math": False,
+    "font.size": 9,
+    "text.color": INK,
+    "axes.labelcolor": MUTED,
+    "axes.labelsize": 8,
+}
+_LINE = 0.19  # inches, for a line of text
+
+
+class Still(Figure):
+    """A matplotlib figure that a notebook stores as the smaller of a PNG and a JPEG."""
+
+    def mimebundle(self) -> dict[str, Any]:
+        png, jpeg = io.BytesIO(), io.BytesIO()
+        self.savefig(png, format="png", dpi=_DPI)
+        Image.open(png).convert("RGB").save(jpeg, "JPEG", quality=85, subsampling=0, optimize=True)
+        kind, data = min([("png", png.getvalue()), ("jpeg", jpeg.getvalue())], key=lambda file: len(file[1]))
+        return {f"image/{kind}": data, "text/plain": "<A still picture of the sphere>"}
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        display(self.mimebundle(), raw=True)
+
+
+class _Sheet:
+    """Stacks rows of panels down a figure. Positions are in inches from its top left corner."""
+
+    def __init__(self, view: View, camera: Sequence[float], scene: np.ndarray, width: float) -> None:
+        self.view, self.camera, self.scene, self.width = view, camera, scene, width
+        self.figure, self.top = Still((width, 1), _DPI, facecolor="white"), 0.08
+        self.boxes: list[tuple[Any, tuple[float, float, float, float]]] = []
+        self.texts: list[tuple[float, float, str, dict[str, Any]]] = []
+
+    def axes(self, left: float, top: float, width: float, height: float) -> Any:
+        self.boxes.append((self.figure.add_axes((0, 0, 1, 1)), (left, top, width, height)))
+        return self.boxes[-1][0]
+
+    def write(self, centre: float, top: float, room: float, text: str, **style: Any) -> float:
+        """Centres `text`, wrapped to `room`, and returns where it ends."""
+        lines = textwrap.wrap(text, max(8, int(room * 135 / style.get("size", 9))))
+        self.texts.append((centre, top, "\n".join(lines), style))
+        return top + _LINE * len(lines) * style.get("size", 9) / 9
+
+    def add_row(self, row: Sequence[Panel]) -> None:
+        widths = self.width * np.array([panel.span for panel in row]) / sum(panel.span for panel in row)
+        places = list(zip(row, np.cumsum(widths) - widths / 2, widths, strict=True))
+        top = max(
+            self.write(x, self.top, room, panel.title, weight="bold", size=8.5) for panel, x, room in places
+        )
+        bottoms = [
+            self.write(
+                x, self.add_panel(panel, x, top, room - 0.12), room, panel.caption, color=MUTED, size=8
+            )
+            for panel, x, room in places
+        ]
+        self.top = max(bottoms) + 0.06
+        self.add_legend(
+            [p.field for p in row if isinstance(p, Globe) and p.legend and isinstance(p.field, Labels)]
+        )
+
+    def add_panel(self, panel: Panel, centre: float, top: float, room: float) -> float:
+        if isinstance(panel, Globe):
+            return self.add_globe(panel, centre, top, room)
+        if isinstance(panel, Chart):
+            height, (left, below) = panel.height / _DPI, (0, 0) if panel.polar else (0.55, 0.36)
+            draw_chart(
+                self.axes(centre - room / 2 + left, top + 0.05, room - left - 0.08, height - below), panel
+            )
+        else:
+            height = 0.24 * max(6, len(panel.rows) + 1)
+            draw_table(self.axes(centre - room / 2, top, room, height), panel)
+        return top + height + 0.05
+
+    def add_globe(self, globe: Globe, centre: float, top: float, room: float) -> float:
+        view, camera = globe.view or self.view, self.camera
+        pose = np.eye(3) if globe.turned is None else as_matrix(globe.turned).T
+        pose = self.scene @ pose if globe.follows else pose
+        if globe.focus is not None:
+            phi, theta = spherical_angles(pose @ as_array(globe.focus) / np.linalg.norm(globe.focus))
+            camera = float(np.degrees(theta)), 90 - float(np.degrees(phi)), globe.zoom
+        lens, height = Lens(view, camera, pose), min(globe.height / _DPI, room / _ASPECT[view])
+        axes = self.axes(centre - height * _ASPECT[view] / 2, top, height * _ASPECT[view], height)
+        extent = (-lens.half_width, lens.half_width, -lens.half_height, lens.half_height)
+        axes.imshow(lens.picture(globe, round(2 * height * _DPI)), extent=extent)
+        axes.autoscale(False)
+        axes.axis("off")
+        draw_marks(axes, lens, globe.marks)
+        top += height + 0.04
+        if globe.legend and isinstance(field := globe.field, Scalars):
+            wide = min(0.7 * room, 2.2)
+            scale = ScalarMappable(Normalize(*field.limits), ListedColormap(field.palette / 255))
+            bar = self.figure.colorbar(
+                scale, self.axes(centre - wide / 2, top, wide, 0.08), location="bottom"
+            )
+            bar.set_ticks(
+                field.limits, labels=[f"{limit:.3g}" for limit in field.limits], size=7.5, color=MUTED
+            )
+            bar.ax.tick_params(length=0)
+            bar.ax.spines[:].set_visible(False)
+            self.write(centre, top + 0.13, wide, field.name, color=MUTED, size=7.5)
+            top += 0.3
+        if globe.score:
+            top = self.write(centre, top, room, f"{globe.score.text} {globe.score.label}", size=10.5)
+        return top
+
+    def add_legend(self, fields: Sequence[Labels]) -> None:
+        """One legend for a row, of the classes that appear in it."""
+        shown = [(f, label) for f in fields for label in np.unique(f.values) if 0 <= label < len(f.names)]
+        keys = dict.fromkeys(
+            (f.names[i], tuple(f.palette[i] / 255)) for f, i in sorted(shown, key=lambda k: k[1])
+        )
+        if keys:
+            lines = int(np.ceil(sum(0.3 + 0.062 * len(name) for name, _ in keys) / (0.92 * self.width)))
+            axes = self.axes(0, self.top, self.width, _LINE * lines)
+            axes.axis("off")
+            handles = [Patch(facecolor=colour, edgecolor="#0003") for _, colour in keys]
+            tight = {"handlelength": 0.9, "handletextpad": 0.35, "columnspacing": 0.9, "labelspacing": 0.3}
+            layout = {"loc": "center", "ncols": -(-len(keys) // lines), "frameon": False, "fontsize": 8}
+            axes.legend(handles, [name for name, _ in keys], **layout, **tight)
+            self.top += _LINE * lines + 0.1
+
+    def finish(self) -> Still:
+        self.figure.set_size_inches(self.width, self.top)
+        for axes, (left, top, width, height) in self.boxes:
+            axes.set_position(
+                (left / self.width, 1 - (top + height) / self.top, width / self.width, height / self.top)
+            )
+        for centre, top, text, style in self.texts:
+            self.figure.text(centre / self.width, 1 - top / self.top, text, ha="center", va="top", **style)
+        return self.figure
+
+
+def plot(
+    values: Any,
+    *,
+    title: str = "",
+    view: View | None = None,
+    classes: Sequence[str] = (),
+    cmap: str | None = None,
+    limits: tuple[float, float] | None = None,
+    edges: bool | Literal["mesh", "cells"] = False,
+    marks: Sequence[Mark] = (),
+    camera: Sequence[float] | None = None,
+    columns: int | None = None,
+) -> Still:
+    """A matplotlib figure of what `show` takes, or of an explorer's present frame. It needs no OpenGL.
+
+    Fields are flat maps unless `view` is "globe" or "inside". `camera` is the longitude and latitude in the
+    centre, in degrees, and the zoom. `columns` is the number of panels in a row.
+    """
+    view = view and checked_view(view)
+    scene, message, width = np.eye(3), "", 9.2
+    if isinstance(values, Explorer):
+        frame, view, camera = values.finish().frame, view or values.view, camera or values.camera
+        rows, title, message = frame.rows, title or values.title, frame.message
+        scene = as_matrix(getattr(values, "rotation", scene))
+    else:
+        view = view or "map"
+        globes = as_globes(values, classes, cmap=cmap, limits=limits, edges=edges, marks=marks)
+        columns = columns or (2 if view == "map" and len(globes) == 4 else 5 if view == "globe" else 3)
+        rows = [
+            [replace(g, height=270) for g in globes[i : i + columns]] for i in range(0, len(globes), columns)
+        ]
+        width = min(width, len(rows[0]) * (2.7 * _ASPECT[view] + 0.3))
+    with matplotlib.rc_context(_STYLE):
+        sheet = _Sheet(view, camera or (0, 20, 1), scene, width)
+        sheet.top = sheet.write(width / 2, sheet.top, width, title, weight="bold", size=11) + 0.06 * bool(
+            title
+        )
+        for row in rows:
+            sheet.add_row(row)
+        sheet.top = sheet.write(width / 2, sheet.top, width, message, color=MUTED, size=8.5)
+        return sheet.finish()

@@ -1,0 +1,40 @@
+"""The training monitor follows a real run."""
+
+import pytest
+
+import so3uformer as so3
+import sphereviz
+from tests.viewer.patterns import changed, small_model, train_briefly
+
+
+def test_the_monitor_plots_the_runs_history_and_its_last_prediction():
+    monitor, model = sphereviz.training(), small_model()
+    run = train_briefly(model, monitor)
+    (*_, level, _), (loss, scores) = monitor.frame.rows
+    assert (list(loss.series[1].x), list(loss.series[1].y)) == run.curve("loss")
+    curves = [list(series.y) for series in scores.series if getattr(series, "name", "")]
+    assert curves == [run.curve("base_miou")[1], run.curve("so3_miou")[1]]
+    room = so3.Rooms(1, rank=5, max_tilt=0, split="test")[0]
+    assert (level.field.values == model.predict(room.rgb[:2562]).labels.numpy()).mean() > 0.999
+    assert sphereviz.training(run).frame.message == monitor.frame.message
+
+
+@pytest.mark.browser
+def test_the_monitor_draws_while_the_cell_is_still_training(lab, tmp_path, exported):
+    card = lab.show("from tests.viewer.patterns import *\nw = sphereviz.training(); w")
+    assert "Waiting" in card.text("message")
+    hold = tmp_path / "hold"
+    hold.touch()
+    lab.start(f"train_briefly(small_model(), w, hold=Path({str(hold)!r}))")
+    card.root.get_by_text("step 10 of 20").wait_for()
+    early = card.settle().pixels("Predicted level")
+    hold.unlink()
+    card.root.get_by_text("step 20 of 20").wait_for()
+    assert changed(early, card.settle().pixels("Predicted level")) > 0.005
+    assert card.root.locator(".sv-line").count() == 3
+
+    lab.do(f"w.export({str(tmp_path / 'run.html')!r})")
+    for page in (card, exported(tmp_path / "run.html")):
+        last = page.pixels("Predicted level")
+        page.slide("Rewind", 0)
+        assert changed(last, page.pixels("Predicted level")) > 0.005
