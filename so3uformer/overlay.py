@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import Image, ImageDraw, ImageFont
 
-from .datasets.images import labels_image
+from .datasets.masks import labels_image
 from .palette import class_colours
 
 _OPACITY = 0.6

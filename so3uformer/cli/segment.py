@@ -69,7 +69,8 @@ def _save(result: "Segmentation", path: Path, out: Path, level: bool, pool: Thre
     from PIL.PngImagePlugin import PngInfo
 
     from ..atomic import write_whole
-    from ..datasets.images import encode, labels_image
+    from ..datasets.images import encode
+    from ..datasets.masks import labels_image
 
     source = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
     up = None if result.up is None else [round(float(x), 6) for x in result.up]

@@ -12,7 +12,8 @@ from ..bundled import DATA
 from ..classes import UNLABELLED
 from ..geometry import node_count
 from .base import Sample, SphereDataset
-from .images import open_photo, read_mask
+from .images import open_photo
+from .masks import read_mask
 from .sampling import labelled_image, labelled_nodes
 
 EARTH_CLASSES = ("ocean", "continental", "temperate", "tropical", "polar", "arid")

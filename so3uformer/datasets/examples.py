@@ -11,7 +11,8 @@ from PIL import Image
 from ..atomic import write_whole
 from ..classes import INDOOR_CLASSES, UNLABELLED
 from ..geometry import pixel_directions
-from .images import StrPath, as_photo, encode, labels_image
+from .images import StrPath, as_photo, encode
+from .masks import labels_image
 from .rooms import Rooms
 from .stanford import AREAS, LABELS_FILE, NO_DATA, sibling
 

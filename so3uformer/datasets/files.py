@@ -122,5 +122,6 @@ class FileDataset(SphereDataset):
 
     def _up(self, entry: Entry) -> Float32[np.ndarray, "3"]:
         rotation = self._recorded.get(entry.photo, self._rotation(entry))
-        up = np.array([0, 0, self.level], np.float32)
+        known = self.level and (entry.photo in self._recorded or not self._recorded)
+        up = np.array([0, 0, known], np.float32)
         return up if rotation is None else (rotation @ up).astype(np.float32)

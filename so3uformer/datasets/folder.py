@@ -9,7 +9,8 @@ from PIL import Image
 
 from ..classes import UNLABELLED
 from .files import Entry, FileDataset
-from .images import SUFFIXES, StrPath, open_photo, read_mask
+from .images import SUFFIXES, StrPath, open_photo
+from .masks import read_mask
 from .text import read_classes
 
 _CLUTTER = {"thumbs.db", "desktop.ini"}

@@ -1,4 +1,4 @@
-"""Photographs and label masks, as people save them.
+"""Photographs, as people save them.
 
 Whatever the file held, a photograph becomes an 8-bit Pillow image of the whole sphere: RGB, or RGBA where
 part of it is invalid. That takes a third of the memory of floats, which matters at 16384×8192.
@@ -14,12 +14,11 @@ from pathlib import Path
 from typing import Any, BinaryIO, Literal, NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float32, Integer, UInt8
+from jaxtyping import Bool, Float32
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ..bundled import DATA
 from ..geometry import MAX_PIXELS
-from ..palette import label_colours
 
 StrPath = str | PathLike[str]
 Source = StrPath | BinaryIO
@@ -62,35 +61,6 @@ def open_photo(source: Source) -> Image.Image:
     return _on_whole_sphere(_eight_bit(image, name), _xmp(image), name)
 
 
-def read_mask(path: StrPath, photo: Image.Image) -> Integer[np.ndarray, "height width"]:
-    """The ids in a grey, palette or 16-bit mask of what `open_photo` gave, on the whole sphere."""
-    image = decode(path)
-    if image.format in ("JPEG", "MPO"):
-        raise ValueError(f"{path} is a JPEG, which blends class ids; save masks as PNG")
-    crop, corner = photo.info.get("crop", (None, None))
-    if image.size == crop:  # drawn on a cropped panorama
-        image = _pasted(image, Image.new(image.mode, photo.size, image.getpixel((0, 0))), corner)
-    _check_two_to_one(image.size, path)
-    ids = np.asarray(image)
-    if image.mode in ("LA", "RGBA"):
-        if ids[..., -1].min() < 255:
-            raise ValueError(f"{path} has transparent pixels; give them the id that means no label")
-        ids = ids[..., :-1]
-    if ids.ndim == 3 and (ids == ids[..., :1]).all():  # WebP has no grey, and editors save grey as RGB
-        ids = ids[..., 0]
-    if ids.ndim == 3 or image.mode == "F":
-        kind = "holds floats" if image.mode == "F" else "is a colour picture"
-        raise ValueError(f"{path} {kind}; a mask holds one class id a pixel, as grey, palette or 16-bit")
-    return np.asarray(image.convert("L")) // 255 if image.mode == "1" else ids
-
-
-def labels_image(labels: UInt8[np.ndarray, "height width"], n_classes: int) -> Image.Image:
-    """A palette image: its pixels are the class ids, and a viewer shows them in the class colours."""
-    image = Image.fromarray(labels)
-    image.putpalette(label_colours(n_classes).tobytes())
-    return image
-
-
 def as_photo(source: Any) -> Image.Image:
     """What `open_photo` gives, from a path, a `Panorama`, or (H, W, 3) uint8 or floats in [0, 1]."""
     if isinstance(source, str | PathLike) or hasattr(source, "read"):
@@ -106,7 +76,7 @@ def as_photo(source: Any) -> Image.Image:
             f"a panorama is a path, a Panorama or an (H, W, 3) array, not an array of shape {rgb.shape}"
         )
     _check_size((rgb.shape[1], rgb.shape[0]), "the array")
-    _check_two_to_one((rgb.shape[1], rgb.shape[0]), "the array")
+    check_two_to_one((rgb.shape[1], rgb.shape[0]), "the array")
     image = Image.fromarray(_quantised(rgb, "the array"))
     if valid is not None and not valid.all():
         invalidate(image, ~np.asarray(valid, bool))
@@ -204,7 +174,7 @@ def _on_whole_sphere(image: Image.Image, xmp: bytes, name: StrPath) -> Image.Ima
     """Place a cropped panorama where its GPano tags say. XMP gives a tag as an attribute or as an element."""
     tags = dict(re.findall(rb"""GPano:(\w+)\s*(?:=\s*["']|>)\s*(-?\d+)""", xmp))
     if not all(tag.encode() in tags for tag in _GPANO):
-        _check_two_to_one(image.size, name, ", and it has no GPano tags that place it")
+        check_two_to_one(image.size, name, ", and it has no GPano tags that place it")
         return image
     width, height, left, top, full_width, full_height = (int(tags[tag.encode()]) for tag in _GPANO)
     scale = image.width / width if width > 0 else 0  # editors resize a picture and keep its tags
@@ -220,12 +190,13 @@ def _on_whole_sphere(image: Image.Image, xmp: bytes, name: StrPath) -> Image.Ima
     size = (round(full_width * scale), round(full_height * scale))
     _check_size(size, f"{name}, placed by its GPano tags,")
     corner = (round(left * scale) % size[0], round(top * scale))
-    sphere = _pasted(image, Image.new("RGBA", size), corner)
+    sphere = pasted(image, Image.new("RGBA", size), corner)
     sphere.info["crop"] = (image.size, corner)
     return sphere
 
 
-def _pasted(crop: Image.Image, sphere: Image.Image, corner: tuple[int, int]) -> Image.Image:
+def pasted(crop: Image.Image, sphere: Image.Image, corner: tuple[int, int]) -> Image.Image:
+    """`sphere`, with the crop's top left at `corner`."""
     sphere.paste(crop, corner)
     sphere.paste(crop, (corner[0] - sphere.width, corner[1]))  # the crop may cross ±180°
     return sphere
@@ -235,7 +206,7 @@ def _is_two_to_one(size: tuple[int, int]) -> bool:
     return abs(size[0] - 2 * size[1]) <= min(4, size[1] // 2)  # either side may be two pixels off
 
 
-def _check_two_to_one(size: tuple[int, int], name: StrPath, remark: str = "") -> None:
+def check_two_to_one(size: tuple[int, int], name: StrPath, remark: str = "") -> None:
     if not _is_two_to_one(size):
         raise ValueError(f"{name} is {size[0]}×{size[1]}, not the 2:1 of an equirectangular panorama{remark}")
 

@@ -11,7 +11,8 @@ from ..geometry import rotate_equirect
 from .batch import map_files
 from .files import Entry, FileDataset
 from .folder import LabelledFolder
-from .images import StrPath, decode, encode, open_photo, read_mask
+from .images import StrPath, decode, encode, open_photo
+from .masks import read_mask
 from .pose35 import FORMAT, RECORD, pose35_rotation, read_record
 from .sampling import turn_photo
 from .stanford import LABELS_FILE, Stanford2D3D, is_stanford2d3d

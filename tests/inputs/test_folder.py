@@ -9,7 +9,7 @@ from PIL import Image
 
 import so3uformer as so3
 from so3uformer.datasets.cache import cache_folder
-from so3uformer.datasets.images import labels_image
+from so3uformer.datasets.masks import labels_image
 from so3uformer.datasets.text import read_classes
 
 POINTS = so3.icosphere(3).points
@@ -63,6 +63,14 @@ def test_every_kind_of_mask_gives_the_same_ids(folder, ids, kind):
         "half size": Image.fromarray(ids[::2, ::2]),
     }[kind].save(folder / "masks" / ("a.TIF" if kind == "TIFF" else "a.png"))
     assert (labels(folder) == TRUTH)[CLEAR].all()
+
+
+def test_a_grey_mask_that_an_optimiser_made_a_palette_is_not_misread(folder, ids):
+    mask = Image.fromarray(ids)
+    mask.putpalette([3] * 3 + [0] * 3 + [1] * 3 + [2] * 3)
+    mask.save(folder / "masks/a.png")
+    with pytest.raises(ValueError, match="save it as plain grey"):
+        labels(folder)
 
 
 def test_ids_are_never_blended(folder, ids):
