@@ -30,6 +30,7 @@ FILTERS = {
 }
 _ROUNDING = 1e-4  # of float32, after many layers
 _NEAR_FLOOR = 2.5  # times the floor, which is an estimate
+_SMALL = 0.1
 _GLOBE = 175
 
 
@@ -167,10 +168,12 @@ class CommutingSquare(SceneExplorer):
                 "values to the nearest node. That much is the mesh's fault, not f's. Try a mesh symmetry, "
                 "where nothing is snapped."
             )
-        return (
-            f"The routes differ by {error:.1%}, {error / floor:.0f} times what snapping to the nearest node "
-            "explains. f depends on which way the scene is turned: it is not equivariant."
+        verdict = (
+            "The gap is small, but f does notice this rotation."
+            if error < _SMALL
+            else "f depends on which way the scene is turned: it is not equivariant."
         )
+        return f"The routes differ by {error:.1%}, {error / floor:.0f} times the resampling floor. {verdict}"
 
 
 def _first_field(values: Any) -> np.ndarray:

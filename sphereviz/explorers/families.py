@@ -76,13 +76,13 @@ def _links(rank: int, sampling: str) -> tuple[np.ndarray, np.ndarray, np.ndarray
 
 
 def _histogram(counts: np.ndarray) -> Chart:
-    sizes = np.arange(1, 8)
+    sizes = np.arange(1, 7.5, 0.5 if (counts % 1).any() else 1)
     return Chart(
-        [Bars(sizes, np.bincount(np.ceil(counts).astype(int), minlength=8)[1:])],
+        [Bars(sizes, (counts == sizes[:, None]).sum(axis=1))],
         "How many of each size",
         x_label="children (a shared one is ½)",
         y_label="coarse nodes",
-        x_ticks=[(size, str(size)) for size in sizes.tolist()],
+        x_ticks=[(size, str(size)) for size in range(1, 8)],
         height=310,
     )
 

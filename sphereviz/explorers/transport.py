@@ -10,7 +10,7 @@ from ..frame import Globe, Panel
 from ..marks import Arcs, Arrows, Mark, Markers
 
 LONGEST_SIDE = 105
-_ARROW_LENGTH = 0.3
+_ARROW_LENGTH = 0.42
 _FOOTPRINTS = np.arange(1, 12) / 12
 
 
@@ -24,20 +24,21 @@ def transport_page(
     marks: list[Mark] = [Arcs(corners, np.roll(corners, -1, axis=0), dashed=True), Markers(corners, size=3)]
     for fraction in _FOOTPRINTS[progress > 100 * _FOOTPRINTS]:
         position, vector = geometry.carry_round(start, corners, fraction)
-        marks.append(Arrows(position, 0.7 * length * vector, "yellow", width=1.5))
+        marks.append(Arrows(position, 0.45 * length * vector, "yellow", width=1.5))
     position, vector = geometry.carry_round(start, corners, progress / 100)
     marks += [
-        Arrows(corners[0], length * start, "sky", ["start"], width=3.5),
-        Arrows(position, length * vector, "orange", ["back" if progress == 100 else ""], width=3.5),
+        Arrows(corners[0], length * start, "sky", width=3.5),
+        Arrows(position, length * vector, "orange", width=3.5),
     ]
     globe = Globe(
         ground,
         "On the way, the arrow is never turned",
+        caption="Blue: as it set out. Orange: as it is now.",
         marks=marks,
         edges="mesh",
         view="globe",
         focus=centre,
-        zoom=max(1, 60 / (side + 15)),
+        zoom=max(1, 90 / (side + 10)),
         height=400,
         span=1.3,
     )
