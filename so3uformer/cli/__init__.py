@@ -25,9 +25,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         help="Rotation-robust segmentation of 360° panoramas.",
         default_parameter=Parameter(negative_iterable=(), negative_none=()),
     )
-    commands = segment.segment, train.train, evaluate.evaluate, ablate.ablate, pose35.pose35
-    for order, command in enumerate(commands):
-        app.command(command, name=command.__name__, sort_key=order)
+    for order, module in enumerate([segment, train, evaluate, ablate, pose35]):
+        name = module.__name__.rpartition(".")[2]
+        app.command(getattr(module, name), name=name, sort_key=order)
     return run(app, arguments)
 
 
