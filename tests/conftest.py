@@ -7,3 +7,11 @@ def pytest_collection_modifyitems(items):
         for item in items:
             if item.get_closest_marker("cuda"):
                 item.add_marker(pytest.mark.skip(reason="needs an NVIDIA GPU"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    """Keeps decoded test datasets out of the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SO3UFORMER_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -108,10 +108,13 @@ _backward = define(
 def _save(ctx: Any, inputs: tuple[Tensor | None, ...], output: tuple[Tensor, Tensor]) -> None:
     ctx.save_for_backward(*inputs, *output)
     ctx.mark_non_differentiable(output[1])
+    ctx.set_materialize_grads(False)
     ctx.steered = inputs[-1] is not None
 
 
-def _gradients(ctx: Any, d_out: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+def _gradients(ctx: Any, d_out: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
+    if d_out is None:
+        return (None,) * 7
     d_qkv, d_scale, d_bias, d_direction = _backward(*ctx.saved_tensors, d_out)
     return d_qkv, d_scale, d_bias, None, None, d_direction if ctx.steered else None, None
 

@@ -1,21 +1,23 @@
-"""Linear layers, with the GELU or residual sum that follows them.
+"""Linear layers over very many rows, with the GELU or residual sum that follows them.
 
 On the CPU they go to oneDNN, which ships inside PyTorch: it uses AVX-512 on AMD processors too, where the MKL
-behind `torch.mm` does not, and it applies what follows while a tile is still in registers.
+behind `torch.mm` does not, and it applies what follows while a tile is still in registers. On CUDA in half
+precision, one kernel gives both parameters' gradients: PyTorch's sum for the bias is slower than the product.
 """
 
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
 from . import reference
-from .backend import has_kernel
+from .backend import define, has_kernel
 
-_ONEDNN_DTYPES: tuple[torch.dtype, ...] = ()
+_DTYPES: dict[str, tuple[torch.dtype, ...]] = {"cuda": (torch.bfloat16, torch.float16)}
 if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-    _ONEDNN_DTYPES = (torch.float32, *[torch.bfloat16] * torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    _DTYPES["cpu"] = (torch.float32, *[torch.bfloat16] * torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 def linear(
@@ -27,40 +29,61 @@ def linear(
     add: Float[Tensor, "*rows outputs"] | None = None,
 ) -> Float[Tensor, "*rows outputs"]:
     """x·Wᵀ + b, then the exact GELU if `gelu`, then plus `add`."""
-    if not (x.is_cpu and x.dtype in _ONEDNN_DTYPES and has_kernel(x)) or torch.compiler.is_compiling():
+    device = x.device.type
+    if torch.compiler.is_compiling() or not has_kernel(x) or x.dtype == torch.float64 or not x.numel():
         return reference.linear(x, weight, bias, gelu, add)
-    dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else weight.dtype
-    if dtype not in _ONEDNN_DTYPES or not x.numel():
+    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
+    if dtype not in _DTYPES.get(device, ()):
         return reference.linear(x, weight, bias, gelu, add)
-    x, weight, bias = x.to(dtype).contiguous(), weight.to(dtype), None if bias is None else bias.to(dtype)
+    x = x.to(dtype).contiguous()
 
-    if torch.is_grad_enabled():
+    if torch.is_grad_enabled() or not x.is_cpu:
         y = _Linear.apply(x, weight, bias)
-        y = torch.nn.functional.gelu(y) if gelu else y
+        y = F.gelu(y) if gelu else y
     elif add is not None and not gelu and add.dtype == dtype:
-        return torch.ops.mkldnn._linear_pointwise.binary(x, add, weight, bias, "add")
+        return torch.ops.mkldnn._linear_pointwise.binary(x, add, *_like(x, weight, bias), "add")
     else:
-        y = _onednn(x, weight, bias, gelu)
+        y = _product(x, *_like(x, weight, bias), gelu=gelu)
     return y if add is None else add + y
 
 
-def _onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "gelu" if gelu else "none", [], "none")
+def _like(x: Tensor, weight: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor | None]:
+    return weight.to(x.dtype), None if bias is None else bias.to(x.dtype)
+
+
+def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
+    if not x.is_cpu:
+        return reference.linear(x, weight, bias, gelu, None)
+    return torch.ops.mkldnn._linear_pointwise(
+        x, weight.contiguous(), bias, "gelu" if gelu else "none", [], "none"
+    )
 
 
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        weight, bias = _like(x, weight, bias)
         ctx.save_for_backward(x, weight)
-        return _onednn(x, weight, bias)
+        return _product(x, weight, bias)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         x, weight = ctx.saved_tensors
-        rows = d_out.reshape(-1, len(weight))
-        return (
-            _onednn(rows, weight.T.contiguous()).view(x.shape) if ctx.needs_input_grad[0] else None,
-            rows.T @ x.view(len(rows), -1) if ctx.needs_input_grad[1] else None,
-            rows.sum(dim=0) if ctx.needs_input_grad[2] else None,
-        )
+        wants_x, wants_weight, wants_bias = ctx.needs_input_grad
+        rows, d_rows = x.view(-1, weight.shape[1]), d_out.reshape(-1, len(weight))
+        d_x = _product(d_rows, weight.T).view(x.shape) if wants_x else None
+        if not (wants_weight or wants_bias):
+            return d_x, None, None
+        if x.is_cpu:
+            return d_x, d_rows.T @ rows, d_rows.sum(dim=0) if wants_bias else None
+        d_weight, d_bias = _gradients(rows, d_rows).split([weight.numel(), len(weight)])
+        return d_x, d_weight.view(weight.shape), d_bias if wants_bias else None
+
+
+_gradients = define(
+    "linear_gradients",
+    "(Tensor x, Tensor d_out) -> Tensor",
+    "linear",
+    lambda x, d_out: x.new_empty(d_out.shape[1] * (x.shape[1] + 1), dtype=torch.float32),
+)

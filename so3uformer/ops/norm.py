@@ -9,7 +9,7 @@ from torch import Tensor
 from . import reference
 from .backend import accumulator, define, has_kernel
 
-_WIDEST = 128  # PyTorch's own kernels are as fast on longer rows
+_WIDEST = {"cpu": 128, "cuda": 1024}  # PyTorch's own kernels are as fast on longer rows
 
 
 def layer_norm(
@@ -17,7 +17,7 @@ def layer_norm(
 ) -> Float[Tensor, "*rows width"]:
     """LayerNorm over the last axis. The result keeps the dtype of `x`, also under autocast."""
     width, exact = x.shape[-1], accumulator(x)
-    if width > _WIDEST or not has_kernel(x) or not weight.shape == bias.shape == (width,):
+    if not has_kernel(x) or width > _WIDEST[x.device.type] or not weight.shape == bias.shape == (width,):
         return reference.layer_norm(x, weight, bias)
     return _forward(x.reshape(-1, width), weight.to(exact), bias.to(exact)).view(x.shape)
 

@@ -31,7 +31,7 @@ def worst_symmetry_error(model, x, symmetries):
 )
 def test_steered_commutes_with_all_120_symmetries(device, dtype, limit, small):
     model = small("steered").to(device, dtype)
-    x = torch.randn(2562, 3).to(device, dtype)
+    x = (torch.randn(2562, 3) + torch.tensor(so3.icosphere(4).points)).to(device, dtype)
     assert worst_symmetry_error(model, x, so3.icosphere(4).symmetries) < limit
 
 

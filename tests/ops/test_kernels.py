@@ -1,5 +1,7 @@
 """Every kernel against the plain PyTorch definition in float64, forward and backward."""
 
+import os
+
 import numpy as np
 import pytest
 import torch
@@ -113,7 +115,7 @@ def test_layer_norm(device, width, dtype):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
 @pytest.mark.parametrize("gelu", [False, True])
-def test_linear(gelu, dtype):
+def test_linear(device, gelu, dtype):
     def linear(x, weight, bias, add):
         return ops.linear(x, weight, bias, gelu=gelu, add=add)
 
@@ -123,10 +125,19 @@ def test_linear(gelu, dtype):
         torch.randn(20),
         torch.randn(50, 3, 20).transpose(0, 1),
     ]
-    compare(linear, inputs, "cpu", [dtype] * 4)
+    compare(linear, inputs, device, [dtype] * 4)
     with torch.no_grad():
-        fused = linear(*(x.to(dtype) for x in inputs))
+        fused = linear(*(x.to(device, dtype) for x in inputs))
     assert relative(fused, linear(*(x.double() for x in inputs))) < TOLERANCE[dtype]
+
+
+@pytest.mark.parametrize(("count", "inputs", "outputs"), [(1000, 3, 32), (777, 96, 576), (5, 160, 14)])
+def test_linear_gradients_sum_in_float32(device, count, inputs, outputs):
+    if device == "cpu" and "TRITON_INTERPRET" not in os.environ:
+        pytest.skip("the CPU uses PyTorch's own product")
+    x, d_out = torch.randn(count, inputs).half(), torch.randn(count, outputs).half()
+    truth = torch.cat([(d_out.double().T @ x.double()).flatten(), d_out.double().sum(dim=0)])
+    assert relative(torch.ops.so3uformer.linear_gradients(x.to(device), d_out.to(device)), truth) < 1e-5
 
 
 def test_gradcheck():

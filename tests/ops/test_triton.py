@@ -34,6 +34,8 @@ def compile_for(kernel, capability, dtype):
 
     constants = {
         "H": 2,
+        "ACROSS": 32,
+        "DOWN": 64,
         "D": 32,
         "K": 19,
         "C": 32,
@@ -57,7 +59,7 @@ def compile_for(kernel, capability, dtype):
 
 @pytest.mark.parametrize(("capability", "dtype"), [(80, "fp32"), (80, "bf16"), (90, "fp32"), (90, "bf16")])
 def test_kernels_compile_without_atomics(capability, dtype):
-    from so3uformer.ops.cuda import attention, norm, resample
+    from so3uformer.ops.cuda import attention, linear, norm, resample
 
     for kernel in (
         attention._attend,
@@ -66,6 +68,7 @@ def test_kernels_compile_without_atomics(capability, dtype):
         resample._resample,
         norm._normalise,
         norm._gradients,
+        *[linear._gradients] * (dtype == "bf16"),
     ):
         compiled = compile_for(kernel, capability, dtype)
         assert compiled.asm["cubin"]

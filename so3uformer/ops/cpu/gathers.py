@@ -6,11 +6,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from .simd import INT32, Vector, constant, data_of, emit, read, shuffle, splat, vector_of
+from .simd import INT32, Vector, address, constant, emit, fold, read, resize, shuffle
 
 _REGISTER = 16
 
@@ -18,10 +17,10 @@ _REGISTER = 16
 def _each_row(context: Any, builder: Any, signature: Any, args: Any, count: int) -> Iterator[Any]:
     """The first `count` elements of each row. The arguments start with array, rows, stride, offset."""
     array, rows = signature.args[:2]
-    start = builder.gep(data_of(context, builder, array, args[0]), [args[3]])
+    start = address(context, builder, array, args[0], args[3])
     for k in range(rows.count):
         row = builder.mul(builder.extract_value(args[1], k), args[2])
-        yield read(builder, start, row, array.dtype, context.get_data_type(array.dtype), count)
+        yield read(context, builder, array, builder.gep(start, [row]), count)
 
 
 @intrinsic
@@ -30,7 +29,7 @@ def row_numbers(_: Any, index: Any, offset: Any, length: Any) -> Any:
     result = types.UniTuple(types.intp, length.count)
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        start = builder.gep(data_of(context, builder, index, args[0]), [args[1]])
+        start = address(context, builder, index, *args[:2])
         rows = [builder.load(builder.gep(start, [INT32(k)])) for k in range(length.count)]
         rows = [builder.select(builder.icmp_signed("<", row, INT32(0)), INT32(0), row) for row in rows]
         return context.make_tuple(builder, result, [builder.zext(row, args[1].type) for row in rows])
@@ -53,7 +52,7 @@ def edge_numbers(_: Any, rows: Any, slots: Any) -> Any:
 @intrinsic
 def pick(_: Any, array: Any, rows: Any, stride: Any, offset: Any) -> Any:
     """The first element of each row."""
-    result = vector_of(array, rows.count)
+    result = Vector(array.dtype, rows.count)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         picked = constant(context.get_value_type(result), 0)
@@ -71,22 +70,22 @@ def mix(_: Any, array: Any, rows: Any, stride: Any, offset: Any, weights: Any, l
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums: list[Any] = []
         for k, row in enumerate(_each_row(context, builder, signature, args, length.count)):
-            term = emit(
-                builder, "fmul", row, splat(builder, builder.extract_element(args[4], INT32(k)), length.count)
-            )
+            term = emit(builder, "fmul", row, shuffle(builder, args[4], args[4], [k] * row.type.count))
             sums.append(term if k < 2 else emit(builder, "fadd", sums[-2], term))  # two chains hide latency
         return sums[0] if len(sums) == 1 else emit(builder, "fadd", sums[-1], sums[-2])
 
-    return vector_of(array, length.count)(array, rows, types.intp, types.intp, weights, length), generate
+    return Vector(array.dtype, length.count)(array, rows, types.intp, types.intp, weights, length), generate
 
 
 @intrinsic
 def dots(_: Any, array: Any, rows: Any, stride: Any, offset: Any, vector: Any) -> Any:
     """⟨row_k, vector⟩ for each k."""
+    result = Vector(vector.dtype, rows.count)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         each_row = _each_row(context, builder, signature, args, vector.count)
-        sums = [_fold(builder, emit(builder, "fmul", row, args[4])) for row in each_row]
+        other = resize(builder, args[4], vector.count, vector.width)
+        sums = [fold(builder, "fadd", emit(builder, "fmul", row, other), _REGISTER) for row in each_row]
         # Adding neighbouring lanes of two registers at a time needs far fewer shuffles than K separate sums.
         width, zero = sums[0].type.count, constant(sums[0].type, 0)
         for _ in range(width.bit_length() - 1):
@@ -98,19 +97,6 @@ def dots(_: Any, array: Any, rows: Any, stride: Any, offset: Any, vector: Any) -
         while len(sums) > 1:
             pairs = zip(sums[::2], [*sums[1::2], constant(sums[0].type, 0)], strict=False)
             sums = [shuffle(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
-        return shuffle(builder, sums[0], sums[0], range(rows.count))
+        return resize(builder, sums[0], min(result.width, sums[0].type.count), result.width)
 
-    return Vector(vector.dtype, rows.count)(array, rows, types.intp, types.intp, vector), generate
-
-
-def _fold(builder: ir.IRBuilder, vector: Any) -> Any:
-    """A vector with the same sum, whose length is a power of two and at most one register."""
-    count = vector.type.count
-    width = min(_REGISTER, 1 << (count - 1).bit_length())
-    folded = None
-    for start in range(0, count, width):
-        part = shuffle(
-            builder, vector, constant(vector.type, 0), (min(start + n, count) for n in range(width))
-        )
-        folded = part if folded is None else emit(builder, "fadd", folded, part)
-    return folded
+    return result(array, rows, types.intp, types.intp, vector), generate

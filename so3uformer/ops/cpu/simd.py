@@ -6,7 +6,7 @@ each length gets its own fully unrolled, cached kernel. Arrays are flat. A uint1
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 Lanes = tuple[int, ...]
-INT32, INT16 = ir.IntType(32), ir.IntType(16)
-_FLAGS = ("contract", "reassoc", "nsz")
+INT32 = ir.IntType(32)
 
 # The kernels allocate nothing, so they can do without numba's reference counting.
 kernel = njit(nogil=True, cache=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
@@ -34,61 +33,69 @@ def flat(x: torch.Tensor) -> np.ndarray:
 
 
 class Vector(types.Type):
+    """`count` numbers in `width` lanes. LLVM takes a vector apart unless its width is a power of two."""
+
     def __init__(self, dtype: types.Type, count: int) -> None:
-        self.dtype, self.count = dtype, count
-        super().__init__(f"Vector({dtype}, {count})")
+        self.dtype = types.float32 if dtype == types.uint16 else dtype
+        self.count, self.width = count, 1 << (count - 1).bit_length()
+        super().__init__(f"Vector({self.dtype}, {count})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, vector.count))
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
 
 
-def vector_of(array: types.Array, count: int) -> Vector:
-    """The type of `count` elements loaded from `array`."""
-    return Vector(types.float32 if array.dtype == types.uint16 else array.dtype, count)
+def constant(kind: ir.VectorType, value: float) -> ir.Constant:
+    return ir.Constant(kind, [value] * kind.count)
 
 
-def constant(vector: ir.VectorType, value: float) -> ir.Constant:
-    return ir.Constant(vector, [value] * vector.count)
-
-
-def shuffle(builder: Any, first: Any, second: Any, picks: Any) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, picks: Iterable[int]) -> Any:
     picks = list(picks)
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT32, len(picks)), picks))
 
 
-def splat(builder: Any, scalar: Any, count: int) -> Any:
+def resize(builder: Any, value: Any, count: int, width: int, fill: float = 0) -> Any:
+    """The first `count` lanes, then `fill` up to `width`."""
+    picks = (lane if lane < count else value.type.count for lane in range(width))
+    return shuffle(builder, value, constant(value.type, fill), picks)
+
+
+def splat(builder: Any, scalar: Any, width: int) -> Any:
     single = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, 1), None), scalar, INT32(0))
-    return shuffle(builder, single, single, [0] * count)
+    return shuffle(builder, single, single, [0] * width)
 
 
 def emit(builder: Any, instruction: str, first: Any, second: Any) -> Any:
-    return getattr(builder, instruction)(first, second, flags=_FLAGS)
+    """One of fadd, fsub and fmul, which may fuse; or fmax."""
+    if instruction == "fmax":
+        return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+    return getattr(builder, instruction)(first, second, flags=("contract",))
 
 
-def data_of(context: Any, builder: Any, array_type: types.Array, array: Any) -> Any:
-    return context.make_array(array_type)(context, builder, array).data
+def fold(builder: Any, instruction: str, value: Any, width: int) -> Any:
+    """Combine the two halves of a vector until it is no wider than `width`."""
+    while (half := value.type.count // 2) >= width:
+        low, high = (shuffle(builder, value, value, range(start, start + half)) for start in (0, half))
+        value = emit(builder, instruction, low, high)
+    return value
 
 
-def read(builder: Any, data: Any, offset: Any, dtype: types.Type, element: ir.Type, count: int) -> Any:
-    stored = ir.VectorType(element, count)
-    value = builder.load(builder.bitcast(builder.gep(data, [offset]), stored.as_pointer()), align=2)
-    if dtype != types.uint16:
+def address(context: Any, builder: Any, array_type: types.Array, array: Any, offset: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
+
+
+def read(context: Any, builder: Any, array: types.Array, start: Any, count: int) -> Any:
+    """`count` elements from the address `start`, with zeros in the spare lanes."""
+    stored, width = ir.VectorType(context.get_data_type(array.dtype), count), Vector(array.dtype, count).width
+    value = resize(builder, builder.load(builder.bitcast(start, stored.as_pointer()), align=2), count, width)
+    if array.dtype != types.uint16:
         return value
-    wide = ir.VectorType(INT32, count)
+    wide = ir.VectorType(INT32, width)
     bits = builder.shl(builder.zext(value, wide), constant(wide, 16))
-    return builder.bitcast(bits, ir.VectorType(ir.FloatType(), count))
-
-
-def _call(builder: Any, name: str, result: ir.Type, *args: Any, flags: tuple[str, ...] = ()) -> Any:
-    vector = args[-1].type
-    suffix = f"v{vector.count}{vector.element.intrinsic_name}"
-    signature = ir.FunctionType(result, [arg.type for arg in args])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
-    return builder.call(function, args, fastmath=flags)
+    return builder.bitcast(bits, ir.VectorType(ir.FloatType(), width))
 
 
 @intrinsic
@@ -96,10 +103,9 @@ def load(_: Any, array: Any, offset: Any, length: Any) -> Any:
     """`array[offset : offset + len(length)]`"""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        data = data_of(context, builder, array, args[0])
-        return read(builder, data, args[1], array.dtype, context.get_data_type(array.dtype), length.count)
+        return read(context, builder, array, address(context, builder, array, *args[:2]), length.count)
 
-    return vector_of(array, length.count)(array, types.intp, length), generate
+    return Vector(array.dtype, length.count)(array, types.intp, length), generate
 
 
 @intrinsic
@@ -109,32 +115,36 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
         value = args[2]
         if array.dtype == types.uint16:  # round to nearest, ties to even
-            wide = ir.VectorType(INT32, vector.count)
+            wide = ir.VectorType(INT32, vector.width)
             bits = builder.bitcast(value, wide)
             odd = builder.and_(builder.lshr(bits, constant(wide, 16)), constant(wide, 1))
-            bits = builder.add(bits, builder.add(odd, constant(wide, 0x7FFF)))
-            value = builder.trunc(builder.lshr(bits, constant(wide, 16)), ir.VectorType(INT16, vector.count))
-        address = builder.gep(data_of(context, builder, array, args[0]), [args[1]])
-        builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=2)
+            bits = builder.lshr(
+                builder.add(bits, builder.add(odd, constant(wide, 0x7FFF))), constant(wide, 16)
+            )
+            value = builder.trunc(bits, ir.VectorType(ir.IntType(16), vector.width))
+        value, start = (
+            resize(builder, value, vector.count, vector.count),
+            address(context, builder, array, *args[:2]),
+        )
+        builder.store(value, builder.bitcast(start, value.type.as_pointer()), align=2)
 
     return types.void(array, types.intp, vector), generate
 
 
-@intrinsic
-def total(_: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        element = args[0].type.element
-        return _call(builder, "vector.reduce.fadd", element, element(0), args[0], flags=_FLAGS)
+def _reduction(instruction: str, neutral: float) -> Any:
+    @intrinsic
+    def reduce(_: Any, vector: Any) -> Any:
+        def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            value = resize(builder, args[0], vector.count, vector.width, neutral)
+            return builder.extract_element(fold(builder, instruction, value, 1), INT32(0))
 
-    return vector.dtype(vector), generate
+        return vector.dtype(vector), generate
+
+    return reduce
 
 
-@intrinsic
-def largest(_: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return _call(builder, "vector.reduce.fmax", args[0].type.element, args[0], flags=("nnan", "nsz"))
-
-    return vector.dtype(vector), generate
+total = _reduction("fadd", 0)
+largest = _reduction("fmax", -math.inf)
 
 
 @intrinsic
@@ -144,20 +154,30 @@ def exp(_: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         x, kind = args[0], args[0].type
         if vector.dtype == types.float64:
-            return _call(builder, "exp", kind, x)
+            name = f"llvm.exp.v{vector.width}f64"
+            return builder.call(
+                cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name), [x]
+            )
+
+        def multiply_add(a: Any, b: Any, c: Any) -> Any:
+            return emit(builder, "fadd", emit(builder, "fmul", a, b), c)
+
         # e^x = 2^n · e^r, with |r| ≤ ln(2)/2 and e^r from its Taylor series. Adding 1.5·2^23 rounds to n.
-        shifted = builder.fadd(
-            builder.fmul(x, constant(kind, math.log2(math.e))), constant(kind, 1.5 * 2**23)
-        )
-        n = builder.fsub(shifted, constant(kind, 1.5 * 2**23))
-        r = _call(builder, "fmuladd", kind, n, constant(kind, -math.log(2)), x)
+        rounder, bits = constant(kind, 1.5 * 2**23), ir.VectorType(INT32, vector.width)
+        shifted = multiply_add(x, constant(kind, math.log2(math.e)), rounder)
+        r = multiply_add(builder.fsub(shifted, rounder), constant(kind, -math.log(2)), x)
         series = constant(kind, 1 / math.factorial(6))
         for power in reversed(range(6)):
-            series = _call(builder, "fmuladd", kind, series, r, constant(kind, 1 / math.factorial(power)))
-        bits = ir.VectorType(INT32, vector.count)
-        exponent = builder.add(builder.bitcast(shifted, bits), constant(bits, 127))
-        value = builder.fmul(series, builder.bitcast(builder.shl(exponent, constant(bits, 23)), kind))
-        return builder.select(builder.fcmp_ordered("<", x, constant(kind, -60)), constant(kind, 0), value)
+            series = multiply_add(series, r, constant(kind, 1 / math.factorial(power)))
+        exponent = builder.shl(
+            builder.add(builder.bitcast(shifted, bits), constant(bits, 127)), constant(bits, 23)
+        )
+        tiny = builder.fcmp_ordered("<", x, constant(kind, -60))
+        series, power_of_two = (
+            builder.select(tiny, constant(kind, 0), part)
+            for part in (series, builder.bitcast(exponent, kind))
+        )
+        return builder.fmul(series, power_of_two)
 
     return vector(vector), generate
 
@@ -168,7 +188,7 @@ def where_real(_: Any, index: Any, vector: Any, fill: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
         real = builder.icmp_signed(">=", args[0], constant(args[0].type, 0))
-        return builder.select(real, args[1], splat(builder, args[2], vector.count))
+        return builder.select(real, args[1], splat(builder, args[2], vector.width))
 
     return vector(index, vector, vector.dtype), generate
 
@@ -182,7 +202,7 @@ def _define_operator(function: Callable[..., Any], instruction: str) -> None:
 
         def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
             return emit(
-                builder, instruction, args[0], splat(builder, args[1], left.count) if scalar else args[1]
+                builder, instruction, args[0], splat(builder, args[1], left.width) if scalar else args[1]
             )
 
         return left(left, left.dtype if scalar else right), generate

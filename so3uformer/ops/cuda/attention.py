@@ -3,6 +3,7 @@
 Tables over edges are laid out as (K, rows) here, so that a tile reads and writes them in one piece.
 """
 
+import torch
 import triton
 import triton.language as tl
 from torch import Tensor
@@ -48,7 +49,7 @@ def attention_backward(
     inputs = (scale, by_slot, direction, offsets, out, softmax)
     _launch(_query_gradients, qkv, neighbours, *inputs, *shared, d_scales, d_direction)
     _launch(_key_gradients, qkv, neighbours, slots, *shared)
-    d_scale.copy_(d_scales.sum(dim=0).T.contiguous().sum(dim=1))
+    torch.sum(d_scales.sum(dim=0).T.contiguous(), dim=1, out=d_scale)
     d_bias.copy_(d_logits.sum(dim=0).permute(2, 1, 0))
 
 
@@ -189,7 +190,7 @@ def _key_gradients(
 
     d_unit = tl.zeros((ROWS, COLUMNS), tl.float32)
     d_v = tl.zeros((ROWS, COLUMNS), tl.float32)
-    for slot in range(K):
+    for slot in tl.range(K, loop_unroll_factor=2):
         i = tl.load(neighbours + node * K + slot)
         query = tl.maximum(i, 0) * H + head
         edge = tl.load(slots + node * K + slot) * nodes * H + query

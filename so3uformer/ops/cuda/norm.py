@@ -1,5 +1,6 @@
 """LayerNorm on CUDA, many rows to a thread block. PyTorch's gives a whole block to each row of 32."""
 
+import torch
 import triton
 import triton.language as tl
 from torch import Tensor
@@ -8,7 +9,7 @@ from ..reference import NORM_EPSILON
 from .tiles import LAUNCH, tile
 
 _EPSILON = tl.constexpr(NORM_EPSILON)
-_PARTIAL_SUMS = 1024  # programs of the backward pass, each with its own share of the parameters' gradients
+_PARTIAL_SUMS = 512  # programs of the backward pass, each with its own share of the parameters' gradients
 
 
 def layer_norm(x: Tensor, weight: Tensor, bias: Tensor, out: Tensor) -> None:
@@ -22,7 +23,7 @@ def layer_norm_backward(x: Tensor, weight: Tensor, d_out: Tensor, d_x: Tensor, d
     rows, columns = tile(x, width)
     shares = weight.new_empty(min(_PARTIAL_SUMS, triton.cdiv(count, rows)), 2, width)
     _gradients[(len(shares),)](x, weight, d_out, d_x, shares, count, width, rows, columns, **LAUNCH)
-    d_parameters.copy_(shares.sum(dim=0))
+    torch.sum(shares, dim=0, out=d_parameters)
 
 
 @triton.jit
