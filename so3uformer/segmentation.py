@@ -1,5 +1,6 @@
 """From a photograph to a label for each pixel."""
 
+import sys
 from dataclasses import dataclass, replace
 from functools import cache
 from os import PathLike
@@ -94,9 +95,19 @@ def segment_photo(photo: Image.Image, network: Any, name: str) -> Segmentation:
     return Segmentation(labels, tuple(network.config.classes), up if up.any() else None, name, photo)
 
 
+@cache
 def default_model() -> str:
-    """The bundled model that `segment` uses unless it is given another."""
-    return "steered"
+    """The bundled model that `segment` uses unless it is given another: `photo` if it opens, or `steered`.
+
+    The first call says which on stderr, and how to get the other.
+    """
+    try:
+        _bundled("photo")
+    except OSError as error:
+        print(f"Using the model 'steered', which is weaker on photographs, as {error}", file=sys.stderr)
+        return "steered"
+    print("Using the model 'photo'. Choose 'steered' for a faster, exactly equivariant one.", file=sys.stderr)
+    return "photo"
 
 
 def open_model(model: Any = None) -> tuple[Any, str]:

@@ -1,8 +1,10 @@
 """Saving and opening trained networks. No file that is opened here can run code."""
 
+import json
 import os
 import pickle
 from pathlib import Path
+from typing import Any
 
 import safetensors
 import safetensors.torch
@@ -10,9 +12,11 @@ import torch
 from torch import Tensor
 
 from .atomic import write_whole
+from .backbone import read_backbone
 from .bundled import DATA
 from .model.config import ModelConfig
 from .model.network import SO3UFormer
+from .model.photo.network import PhotoConfig, PhotoModel
 from .model.published import check_fit, from_published
 
 FORMAT_VERSION = 1
@@ -23,7 +27,7 @@ def bundled_names() -> list[str]:
     return sorted(path.stem for path in (DATA / "weights").glob("*.safetensors"))
 
 
-def save(model: SO3UFormer, path: str | os.PathLike[str], *, half: bool = False) -> None:
+def save(model: SO3UFormer | PhotoModel, path: str | os.PathLike[str], *, half: bool = False) -> None:
     """Write a safetensors file with the config, class names and format version, in float16 if `half`.
 
     An existing file is replaced only once the new one is complete.
@@ -66,12 +70,18 @@ def _load_own(path: Path) -> SO3UFormer:
     if metadata.get("version") != str(FORMAT_VERSION):
         raise ValueError(f"it has format version {metadata.get('version')}; upgrade so3uformer to read it.")
     with torch.random.fork_rng(devices=[]):  # opening a model must not move the user's random stream
-        model = SO3UFormer(ModelConfig.from_json(metadata["config"]))
+        model = _build(metadata["config"])
     check_fit(tensors, {name: x.shape for name, x in model.state_dict().items()})
     if any(x.dtype == torch.float64 for x in tensors.values()):
         model.double()
     model.load_state_dict(tensors)
     return model
+
+
+def _build(config: str) -> Any:
+    if "backbone_layers" in json.loads(config):
+        return PhotoModel(PhotoConfig.from_json(config), read_backbone())
+    return SO3UFormer(ModelConfig.from_json(config))
 
 
 def _read_pth(path: Path) -> dict[str, Tensor]:

@@ -40,7 +40,8 @@ def segment(
     out
         The folder to write to. If it holds a room_labels.png from elsewhere, the results are room_2_*.
     model
-        A bundled model (steered, paper, baseline) or a file of weights. The output says which was used.
+        A bundled model (photo, steered, paper, baseline) or a file of weights. By default photo, if its
+        extra is installed, and otherwise steered.
     level
         Also write room_levelled.jpg, turned so that the inferred up is at the top.
     """

@@ -1,0 +1,154 @@
+"""Train the `photo` model on generated rooms, and measure it on the studied photographs.
+
+    python scripts/train_photo.py --out runs/photo
+
+This writes OUT/weights/photo.safetensors (float16) and OUT/results/photo.json, which belong in data/. No
+photograph is trained on. Without a network, set SO3UFORMER_BACKBONE to a folder with DINOv2-small's weights.
+"""
+
+import argparse
+import dataclasses
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from score_photos import STUDIED, measure, summary
+from torch import Tensor
+
+import so3uformer as so3
+from so3uformer.backbone import read_backbone
+from so3uformer.datasets.base import Sample
+from so3uformer.model.photo.network import PHOTO, PhotoModel
+from so3uformer.ops.reference import resample
+from so3uformer.training.folder import write_json
+from so3uformer.training.records import describe_run
+from so3uformer.training.stored import FORMAT
+
+UPRIGHT_TILT = 12.0
+FLOOR, CEILING = (so3.INDOOR_CLASSES.index(name) for name in ("floor", "ceiling"))
+
+
+@dataclasses.dataclass
+class RoughRooms(so3.Rooms):
+    """Rooms as the model's two looks meet them, nearly upright or at any angle, and made less tidy."""
+
+    paint: float = 0.3
+
+    def batch(self, indices: Iterable[int], rotations: Any = None, device: Any = "cpu") -> Sample:
+        indices = list(indices)
+        turns = so3.random_rotations(len(indices), np.random.default_rng(indices)).as_matrix()
+        turns[::2] = np.eye(3)
+        sample = super().batch(indices, turns if rotations is None else turns @ rotations, device)
+        points, ring = mesh_tables(self.rank, sample.rgb.device)
+        height = (points * sample.up[:, None]).sum(dim=2)
+        rgb = soften(repaint(sample, points, height, self.paint), ring)
+        # Cropped panoramas, and cameras that miss the poles, leave black caps.
+        top, bottom = (1 - 0.5 * draw(rgb) ** 2 * (draw(rgb) < 0.08) for _ in range(2))
+        missing = (height[..., None] > top + 1e-4) | (-height[..., None] > bottom + 1e-4)
+        labels = sample.labels.masked_fill(missing[..., 0], so3.UNLABELLED)
+        return Sample(rgb.masked_fill(missing, 0), labels, sample.up)
+
+
+@cache
+def mesh_tables(rank: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    sphere = so3.icosphere(rank)
+    ring = sphere.neighbours(rings=1)
+    ring = np.where(ring < 0, ring[:, :1], ring)
+    return torch.tensor(sphere.points, dtype=torch.float32, device=device), torch.tensor(ring, device=device)
+
+
+def draw(like: Tensor, channels: int = 1) -> Float[Tensor, "batch 1 channels"]:
+    """Uniform in [0, 1), for each panorama."""
+    return torch.rand(len(like), 1, channels, device=like.device)
+
+
+def repaint(sample: Sample, points: Tensor, height: Tensor, share: float) -> Float[Tensor, "batch nodes 3"]:
+    """Tint each class, and paint patches or stripes, in perspective, on a share of floors and ceilings."""
+    rgb, labels, up = sample
+    count, device = len(rgb), rgb.device
+    tints = 0.12 * torch.randn(count, 14, 3, device=device) + 0.2 * torch.randn(count, 14, 1, device=device)
+    rgb = rgb * (tints * draw(rgb)).exp().gather(1, labels.long()[..., None].expand_as(rgb))
+
+    plane = points / height.abs().clamp(min=0.05)[..., None]
+    first = F.normalize(torch.linalg.cross(up, torch.randn_like(up)), dim=1)
+    axes = torch.stack([first, torch.linalg.cross(up, first)], dim=1)
+    where = (plane[:, :, None] * axes[:, None]).sum(dim=3) * 0.004 * 40 ** draw(rgb, 2) + draw(rgb, 2)
+    noise = torch.randn(count, 2, 64, 64, device=device)
+    fields = F.grid_sample(noise, where[:, None], padding_mode="reflection", align_corners=False)[:, :, 0]
+    for field, surface in zip(fields.unbind(1), (FLOOR, CEILING), strict=True):
+        shape = torch.where(
+            draw(rgb) < 0.5, field[..., None] - draw(rgb), 0.2 * draw(rgb) - field[..., None].abs()
+        )
+        cover = (30 * shape).sigmoid() * (labels == surface)[..., None] * (draw(rgb) < share)
+        colour = torch.lerp(draw(rgb), draw(rgb, 3), draw(rgb)) * (0.6 + rgb.mean(dim=2, keepdim=True))
+        rgb = torch.lerp(rgb, colour, cover * (0.4 + 0.6 * draw(rgb)))
+    return rgb
+
+
+def soften(rgb: Float[Tensor, "batch nodes 3"], ring: Tensor) -> Float[Tensor, "batch nodes 3"]:
+    """Add grain, then anything from sharpening to the blur of a photograph 512 pixels wide."""
+    blurred = rgb = rgb + 0.05 * draw(rgb) ** 2 * torch.randn_like(rgb)
+    for _ in range(3):
+        blurred = resample(blurred, ring, torch.full(ring.shape, 1 / ring.shape[1], device=rgb.device))
+    return torch.lerp(rgb, blurred, 1.2 * draw(rgb) - 0.2).clamp(0, 1)
+
+
+def print_record(run: so3.Run) -> None:
+    print(*(f"{key}={value:.4g}" for key, value in run.history[-1].items()), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--steps", type=int, default=4000)
+    parser.add_argument("--batch-size", type=int, default=8)
+    parser.add_argument("--learning-rate", type=float, default=3e-3)
+    parser.add_argument(
+        "--layers", dest="backbone_layers", type=int, nargs="+", default=PHOTO.backbone_layers
+    )
+    parser.add_argument("--feature-dropout", type=float, default=PHOTO.feature_dropout)
+    parser.add_argument("--colour-dropout", type=float, default=PHOTO.colour_dropout)
+    parser.add_argument("--paint", type=float, default=0.3)
+    parser.add_argument("--rotations", type=int, default=3, help="of each studied photograph, at the end")
+    parser.add_argument("--no-graph", action="store_true", help="do not capture a CUDA graph")
+    options = parser.parse_args()
+
+    torch.manual_seed(0)
+    settings = {
+        name: getattr(options, name) for name in ("backbone_layers", "feature_dropout", "colour_dropout")
+    }
+    model = PhotoModel(dataclasses.replace(PHOTO, **settings), read_backbone())
+    rooms = RoughRooms(options.steps * options.batch_size, 0, PHOTO.rank, UPRIGHT_TILT, paint=options.paint)
+    run = so3.train(
+        model,
+        rooms,
+        steps=options.steps,
+        batch_size=options.batch_size,
+        learning_rate=options.learning_rate,
+        jitter=0.8,
+        log_every=max(1, options.steps // 10),
+        max_skipped=10,
+        cuda_graph=not options.no_graph,
+        progress=False,
+        callback=print_record,
+    )
+    for folder in ("weights", "results"):
+        (options.out / folder).mkdir(parents=True, exist_ok=True)
+    so3.save(model, options.out / "weights" / "photo.safetensors", half=True)
+    about = {
+        "format": FORMAT,
+        "name": "photo",
+        "data": f"{len(rooms)} generated rooms, repainted and blurred",
+    }
+    write_json(options.out / "results" / "photo.json", about | describe_run(run))
+    if options.rotations:
+        print(summary([measure(model, name, options.rotations) for name in STUDIED]))
+
+
+if __name__ == "__main__":
+    main()

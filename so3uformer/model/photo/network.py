@@ -1,0 +1,118 @@
+"""The steered network, fed with DINOv2's features as well as the colours."""
+
+import copy
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, Self
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+
+from ... import ops
+from ..config import VARIANTS, ModelConfig
+from ..layers import Linear
+from ..network import Output, SO3UFormer
+from ..prediction import Prediction, normalise, predict
+from .backbone import DEPTH, WIDTH, Backbone
+from .upright import run_upright
+from .views import GRID, Views, patch_lift
+
+FEATURE_RANKS = (4, 3)
+"""The stages that are given features. A patch is 6.3° wide; their nodes are 4° and 8° apart."""
+
+
+@dataclass(frozen=True)
+class PhotoConfig(ModelConfig):
+    """A steered network's config, and how the backbone feeds it."""
+
+    backbone_layers: tuple[int, ...] = (9, 12)
+    """The backbone's blocks, from 1, whose outputs are used."""
+    feature_dropout: float = 0.3
+    """In training, the share of the backbone's channels that a panorama goes without."""
+    colour_dropout: float = 0.15
+    """In training, the share of panoramas whose colours reach the backbone alone."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "backbone_layers", layers := tuple(self.backbone_layers))
+        if not layers or list(layers) != sorted(set(layers) & set(range(1, DEPTH + 1))):
+            raise ValueError(f"backbone_layers must rise from 1 to at most {DEPTH}, not {layers}.")
+        if (
+            not self.infer_up
+            or self.rank <= FEATURE_RANKS[0]
+            or self.rank - len(self.widths) > FEATURE_RANKS[1]
+        ):
+            raise ValueError(f"A photo model infers up, and has stages at the ranks {FEATURE_RANKS}.")
+
+
+PHOTO = PhotoConfig(
+    name="photo",
+    widths=(32, 48, 96, 128, 128),
+    depths=(1, 1, 1, 1, 3),
+    encoder_heads=(2, 3, 6, 8, 8),
+    decoder_heads=(2, 3, 6, 8),
+    **VARIANTS["steered"],
+)
+
+
+class PhotoModel(nn.Module):
+    """`SO3UFormer`'s interface, for real photographs. The backbone is not among its parameters.
+
+    The backbone has a top and a bottom, so `run` is not equivariant. `predict` nearly is: it looks twice.
+    """
+
+    def __init__(self, config: PhotoConfig, backbone: Mapping[str, Tensor]) -> None:
+        """`backbone` is what `so3uformer.backbone.read_backbone` gives."""
+        super().__init__()
+        self.config = config
+        self.views = Views(config.rank)
+        self.backbone = Backbone(backbone, GRID)
+        self.project = nn.ModuleList(
+            Linear(len(config.backbone_layers) * WIDTH, config.widths[config.rank - 1 - rank])
+            for rank in FEATURE_RANKS
+        )
+        self.lift = nn.ModuleList(ops.SparseMap(patch_lift(rank)) for rank in FEATURE_RANKS)
+        self.network = SO3UFormer(config)
+
+    def forward(self, x: Float[Tensor, "batch nodes 3"]) -> Float[Tensor, "batch nodes classes"]:
+        return self.run(x).logits
+
+    def run(
+        self, x: Float[Tensor, "batch nodes 3"], token_map: Int[Tensor, " tokens"] | None = None
+    ) -> Output:
+        """One look at normalised colours, with the top of the views at +z."""
+        if token_map is not None:
+            raise ValueError("The backbone's features cannot be re-indexed: keep consistency_weight at 0.")
+        black, white = normalise(0.0), normalise(1.0)  # type: ignore[type-var]
+        patches = self.backbone((self.views(x) - black) / (white - black), self.config.backbone_layers)
+        patches = patches.reshape(len(x), -1, patches.shape[2])
+        if self.training:  # neither a few channels nor the renderer's colours may be relied on
+            patches = patches * F.dropout(torch.ones_like(patches[:, :1]), self.config.feature_dropout)
+            dropped = torch.rand_like(x[:, :1, :1]) < self.config.colour_dropout
+            x = torch.where(dropped, x.mean(dim=1, keepdim=True), x)
+        extra = [lift(project(patches)) for project, lift in zip(self.project, self.lift, strict=True)]
+        return self.network.run(x, extra=extra)
+
+    def predict(self, rgb: Any) -> Prediction:
+        """As `SO3UFormer.predict`. A first look finds up; the labels come from a second, upright one."""
+
+        def run(x: Tensor) -> Output:
+            logits, up = zip(*(run_upright(self.run, one) for one in x.split(1)), strict=True)
+            return Output(torch.cat(logits), torch.cat(up))
+
+        was_training, self.training = self.training, False
+        try:
+            return predict(SimpleNamespace(run=run, config=self.config, parameters=self.parameters), rgb)
+        finally:
+            self.training = was_training
+
+    def with_classes(self, classes: Sequence[str], ignore_index: int | None = None) -> Self:
+        """A copy with a fresh head, for fine-tuning on another class list."""
+        model = copy.deepcopy(self)
+        model.config = dataclasses.replace(self.config, classes=tuple(classes), ignore_index=ignore_index)
+        model.network = self.network.with_classes(classes, ignore_index)
+        return model

@@ -1,0 +1,63 @@
+"""Run a network that prefers upright pictures on a picture that is tilted in any way.
+
+This is canonicalisation (Kaba et al. 2023) with the network as its own guide: infer up, turn the picture so
+that it is on top, look again, and turn the answer back.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from ... import geometry
+from ...geometry.taps import Taps, weighted_sum
+from ..network import Output
+
+_UPRIGHT = np.cos(np.radians(20))  # a look that finds up farther than this from the top is repeated
+_MOST_LOOKS = 3
+_BLANK = 1e-3
+
+
+def run_upright(run: Callable[[Tensor], tuple[Tensor, Any]], x: Float[Tensor, "1 nodes 3"]) -> Output:
+    """`run(x)`, computed in the frame that the picture itself defines."""
+    logits, up = run(x)
+    if x.std(dim=1).max() < _BLANK:  # any up would come from the layout of the views
+        return Output(logits, torch.zeros_like(up))
+    frame = np.eye(3)
+    for _ in range(_MOST_LOOKS - 1):
+        frame = picture_frame(x[0], _unit(up) @ frame)
+        logits, up = run(turn(x, frame))
+        if _unit(up)[2] > _UPRIGHT:
+            break
+    return Output(turn(logits, frame.T), (up[..., None] * up.new_tensor(frame)).sum(dim=1))
+
+
+def picture_frame(x: Float[Tensor, "nodes 3"], up: Float[np.ndarray, " 3"]) -> Float[np.ndarray, "3 3"]:
+    """The rotation that takes `up` to +z, and the bright side of the horizon to +x.
+
+    Any heading would do, but one that turns with the picture puts the views' patches in the same places.
+    """
+    sphere = geometry.icosphere(geometry.rank_of(len(x)))
+    brightness = x.float().mean(dim=1).cpu().numpy()
+    weights = sphere.area_weights * (1 - np.einsum("ic,c->i", sphere.points, up) ** 2) ** 2
+    bright = np.einsum(
+        "i,ic->c", weights * (brightness - np.average(brightness, weights=weights)), sphere.points
+    )
+    # The first two columns of Q are `up` and the part of `bright` across it, even if that part is zero.
+    q, r = np.linalg.qr(np.stack([up, bright], axis=1))
+    top, ahead = (q * np.where(r.diagonal() < 0, -1, 1)).T
+    return np.stack([ahead, np.cross(top, ahead), top])
+
+
+def turn(x: Float[Tensor, "1 nodes channels"], matrix: Float[np.ndarray, "3 3"]) -> Tensor:
+    """The rotated field, interpolated: `rotate_nodes` would fray straight edges."""
+    sphere = geometry.icosphere(geometry.rank_of(x.shape[1]))
+    origins = np.einsum("ic,cd->id", sphere.points, matrix, optimize=False)
+    return weighted_sum(x, Taps.from_rows(*sphere.barycentric(origins)))
+
+
+def _unit(up: Float[Tensor, "1 3"]) -> Float[np.ndarray, " 3"]:
+    return torch.nn.functional.normalize(up[0].cpu().double(), dim=0).numpy()

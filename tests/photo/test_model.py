@@ -1,0 +1,48 @@
+import dataclasses
+
+import numpy as np
+import pytest
+import torch
+
+import so3uformer as so3
+from so3uformer.model.photo.network import PHOTO
+
+
+def test_a_file_holds_our_part_alone_and_gives_the_same_answer(untrained, tmp_path):
+    so3.save(untrained, path := tmp_path / "mine.safetensors")
+    assert path.stat().st_size < 500_000
+    loaded, x = so3.load(path), so3.normalise(so3.Rooms(1)[0].rgb[None])
+    assert loaded.config == untrained.config
+    with torch.no_grad():
+        torch.testing.assert_close(loaded(x), untrained(x))
+
+
+def test_training_moves_our_part_and_leaves_the_backbone(untrained):
+    backbone = [x.clone() for x in untrained.backbone.buffers()]
+    before = [layer.weight.clone() for layer in untrained.project]
+    so3.train(untrained, so3.Rooms(1), steps=1, batch_size=1, weight_decay=0, device="cpu", progress=False)
+    assert not any(layer.weight.equal(old) for layer, old in zip(untrained.project, before, strict=True))
+    assert all(map(torch.equal, backbone, untrained.backbone.buffers()))
+
+
+def test_new_classes_keep_all_but_the_head(untrained):
+    model = untrained.with_classes(["in", "out"])
+    prediction = model.predict(np.full((len(so3.icosphere(5)), 3), 0.5, np.float32))
+    assert prediction.logits.shape[1] == 2 and np.isfinite(prediction.logits).all()
+    assert not prediction.up.any()
+    assert model.project[0].weight.equal(untrained.project[0].weight)
+    assert untrained.config.classes == so3.INDOOR_CLASSES
+
+
+@pytest.mark.parametrize("shape", [(642, 3), (1, 10242, 4), (3,)])
+def test_a_wrong_shape_is_refused(untrained, shape):
+    with pytest.raises(ValueError, match="rank 5"):
+        untrained.predict(np.zeros(shape, np.float32))
+
+
+@pytest.mark.parametrize(
+    "change", [{"backbone_layers": (13,)}, {"backbone_layers": ()}, {"infer_up": False}, {"rank": 9}]
+)
+def test_a_config_that_cannot_work_is_refused(change):
+    with pytest.raises(ValueError, match=r"backbone_layers|photo model"):
+        dataclasses.replace(PHOTO, **change)

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+import torch
+
+import so3uformer as so3
+from so3uformer.model.network import Output
+from so3uformer.model.photo.upright import picture_frame, run_upright
+
+POINTS = torch.tensor(so3.icosphere(4).points, dtype=torch.float32)
+
+
+def picture(matrix):
+    """Red rises towards R·z, and green towards R·x."""
+    return (POINTS @ torch.tensor(matrix, dtype=torch.float32))[None, :, [2, 0, 2]]
+
+
+def upright_only(x):
+    """It finds up from the red, but its answer is the mesh's own coordinates."""
+    up = (x[..., :1] * POINTS).mean(dim=1)
+    return Output(POINTS[None], up / up.norm())
+
+
+@pytest.mark.parametrize(
+    "matrix", [*so3.random_rotations(4, 0).as_matrix(), np.eye(3), np.diag([1.0, -1, -1])]
+)
+def test_a_network_tied_to_the_mesh_comes_to_turn_with_the_picture(matrix):
+    logits, up = run_upright(upright_only, picture(matrix))
+    np.testing.assert_allclose(up[0], matrix[:, 2], atol=2e-3)
+    np.testing.assert_allclose(logits[0], POINTS.numpy() @ matrix, atol=1e-2)
+
+
+@pytest.mark.parametrize(("first_up", "looks"), [((0.0, 0, 1), 2), ((1.0, 0, 0), 3)])
+def test_only_a_bad_first_look_costs_a_third(first_up, looks):
+    seen = []
+
+    def run(x):
+        seen.append(x)
+        return upright_only(x) if seen[1:] else Output(POINTS[None], torch.tensor([first_up]))
+
+    logits, _ = run_upright(run, picture(np.eye(3)))
+    assert len(seen) == looks
+    np.testing.assert_allclose(logits[0], POINTS, atol=1e-2)
+
+
+def test_a_blank_picture_has_no_up():
+    output = run_upright(lambda x: Output(x, torch.tensor([[0.0, 0, 1]])), torch.ones(1, len(POINTS), 3))
+    assert not output.up.any()
+
+
+@pytest.mark.parametrize("x", [POINTS[:, [2, 2, 2]], torch.zeros_like(POINTS)], ids=["bright top", "black"])
+def test_a_horizon_with_no_bright_side_still_gives_a_rotation(x):
+    frame = picture_frame(x, np.array([0.0, 0, 1]))
+    np.testing.assert_allclose(frame @ frame.T, np.eye(3), atol=1e-12)
+    np.testing.assert_allclose([np.linalg.det(frame), frame[2, 2]], 1)
