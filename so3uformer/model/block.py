@@ -52,7 +52,7 @@ class Attention(nn.Module):
         self, x: Float[Tensor, "batch nodes width"], level: Level
     ) -> Float[Tensor, "batch nodes 3 heads d"]:
         """Queries, keys and values in one product. The latitude encoding reaches only the first two."""
-        weight = self.qkv.weight
+        weight: Tensor = self.qkv.weight
         if self.latitude is not None:
             x = torch.cat([x, level.latitude.to(x.dtype).expand(len(x), -1, -1)], dim=2)
             weight = torch.cat(

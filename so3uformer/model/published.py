@@ -51,7 +51,7 @@ def from_published(state: Mapping[str, Tensor], rank: int = 7) -> SO3UFormer:
     model = SO3UFormer(_read_config(state, rank))
     own = model.state_dict()
     sources = {name: _their_keys(name, len(model.config.widths) - 1) for name in own}
-    expected = {}
+    expected: dict[str, torch.Size] = {}
     for name, keys in sources.items():
         rows, *rest = (*own[name].shape, 1, 1) if name.endswith("log_scale") else own[name].shape
         expected |= dict.fromkeys(keys, torch.Size([rows // len(keys), *rest]))
@@ -106,6 +106,7 @@ def _read_config(state: Mapping[str, Tensor], rank: int) -> ModelConfig:
     classes = size("output_proj.1.proj.0.weight")
     return preset(
         "paper" if bias else "baseline",
+        "full",
         rank=rank,
         classes=INDOOR_CLASSES if classes == len(INDOOR_CLASSES) else [f"class {n}" for n in range(classes)],
         ignore_index=0,

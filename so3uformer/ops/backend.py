@@ -5,6 +5,7 @@ import importlib.util
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -45,6 +46,7 @@ def accumulator(x: Tensor) -> torch.dtype:
     return torch.promote_types(x.dtype, torch.float32)
 
 
+@cache
 def _kernels(device: str, module: str) -> ModuleType:
     """Imported on first use, because importing numba or Triton takes time."""
     return importlib.import_module(f"{__package__}.{device}.{module}")
@@ -57,7 +59,7 @@ def define(name: str, schema: str, module: str, empty_outputs: Callable[..., Any
     """
 
     def run(*inputs: Any) -> Any:
-        inputs = tuple(x.detach().contiguous() if isinstance(x, Tensor) else x for x in inputs)
+        inputs = tuple(x.contiguous() if isinstance(x, Tensor) else x for x in inputs)
         outputs = empty_outputs(*inputs)
         kernels = _kernels(inputs[0].device.type, module)
         with torch.cuda.device_of(inputs[0]):

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from numba import types
-from numba.extending import intrinsic
 
-from .simd import INT32, Vector, address, constant, emit, fold, read, resize, shuffle
+from .simd import INT32, Vector, address, constant, emit, fold, intrinsic, read, resize, shuffle
 
 _REGISTER = 16
 

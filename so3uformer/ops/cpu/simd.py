@@ -12,15 +12,16 @@ from typing import Any
 import numpy as np
 import torch
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 Lanes = tuple[int, ...]
 INT32 = ir.IntType(32)
 
 # The kernels allocate nothing, so they can do without numba's reference counting.
 kernel = njit(nogil=True, cache=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+intrinsic: Any = extending.intrinsic  # callers leave out the first argument, which mypy cannot know
 
 
 def lanes(count: int) -> Lanes:
@@ -29,7 +30,7 @@ def lanes(count: int) -> Lanes:
 
 def flat(x: torch.Tensor) -> np.ndarray:
     """A contiguous tensor's memory as the flat array that a kernel takes."""
-    return (x.view(torch.uint16) if x.dtype == torch.bfloat16 else x).numpy().reshape(-1)
+    return (x.view(torch.uint16) if x.dtype == torch.bfloat16 else x).detach().numpy().reshape(-1)
 
 
 class Vector(types.Type):

@@ -61,7 +61,13 @@ def _launch(kernel: triton.JITFunction, qkv: Tensor, neighbours: Tensor, *tensor
 
 
 @triton.jit
-def _tile(nodes, H: tl.constexpr, D: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+def _tile(
+    nodes: tl.tensor,
+    H: tl.constexpr,
+    D: tl.constexpr,
+    ROWS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+) -> tuple[tl.tensor, ...]:
     """This program's sample, rows and columns. The last row repeats past the end, so loads need no mask."""
     row = tl.program_id(0) * ROWS + tl.arange(0, ROWS)[:, None]
     column = tl.arange(0, COLUMNS)[None, :]
@@ -69,7 +75,7 @@ def _tile(nodes, H: tl.constexpr, D: tl.constexpr, ROWS: tl.constexpr, COLUMNS: 
 
 
 @triton.jit
-def _load(start, column, D: tl.constexpr):
+def _load(start: tl.tensor, column: tl.tensor, D: tl.constexpr) -> tl.tensor:
     if column.shape[1] == D:
         return tl.load(start + column).to(tl.float32)
     else:
@@ -77,21 +83,22 @@ def _load(start, column, D: tl.constexpr):
 
 
 @triton.jit
-def _dot(x, y):
+def _dot(x: tl.tensor, y: tl.tensor) -> tl.tensor:
     return tl.sum(x * y, 1, keep_dims=True)
 
 
 @triton.jit
-def _inverse_norm(x):
+def _inverse_norm(x: tl.tensor) -> tl.tensor:
     return tl.rsqrt(tl.maximum(_dot(x, x), 1e-24))
 
 
 # fmt: off
 @triton.jit(do_not_specialize=["nodes"])
 def _attend(
-    qkv, neighbours, scale, bias, direction, offsets, out, softmax, nodes,
-    H: tl.constexpr, D: tl.constexpr, K: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
-):
+    qkv: tl.tensor, neighbours: tl.tensor, scale: tl.tensor, bias: tl.tensor, direction: tl.tensor,
+    offsets: tl.tensor, out: tl.tensor, softmax: tl.tensor, nodes: tl.tensor, H: tl.constexpr,
+    D: tl.constexpr, K: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
+) -> None:
     sample, row, live, column = _tile(nodes, H, D, ROWS, COLUMNS)
     node, head, at = row // H, row % H, sample * nodes * H + row
     qkv += sample * nodes * (3 * H * D)
@@ -123,10 +130,12 @@ def _attend(
 
 @triton.jit(do_not_specialize=["nodes"])
 def _query_gradients(
-    qkv, neighbours, scale, bias, direction, offsets, out, softmax,
-    d_out, weights, d_logits, query_factors, d_qkv, d_scales, d_direction, nodes,
-    H: tl.constexpr, D: tl.constexpr, K: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
-):
+    qkv: tl.tensor, neighbours: tl.tensor, scale: tl.tensor, bias: tl.tensor, direction: tl.tensor,
+    offsets: tl.tensor, out: tl.tensor, softmax: tl.tensor, d_out: tl.tensor, weights: tl.tensor,
+    d_logits: tl.tensor, query_factors: tl.tensor, d_qkv: tl.tensor, d_scales: tl.tensor,
+    d_direction: tl.tensor, nodes: tl.tensor, H: tl.constexpr, D: tl.constexpr, K: tl.constexpr,
+    ROWS: tl.constexpr, COLUMNS: tl.constexpr,
+) -> None:
     """Everything that belongs to a query, and each edge's weight and logit gradient for the second pass."""
     sample, row, live, column = _tile(nodes, H, D, ROWS, COLUMNS)
     node, head, at = row // H, row % H, sample * nodes * H + row
@@ -175,9 +184,10 @@ def _query_gradients(
 
 @triton.jit(do_not_specialize=["nodes"])
 def _key_gradients(
-    qkv, neighbours, slots, d_out, weights, d_logits, query_factors, d_qkv, nodes,
-    H: tl.constexpr, D: tl.constexpr, K: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
-):
+    qkv: tl.tensor, neighbours: tl.tensor, slots: tl.tensor, d_out: tl.tensor, weights: tl.tensor,
+    d_logits: tl.tensor, query_factors: tl.tensor, d_qkv: tl.tensor, nodes: tl.tensor, H: tl.constexpr,
+    D: tl.constexpr, K: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
+) -> None:
     """Each key and value gathers from the queries that saw it, which are its own neighbours."""
     sample, row, live, column = _tile(nodes, H, D, ROWS, COLUMNS)
     node, head = row // H, row % H

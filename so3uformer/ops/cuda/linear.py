@@ -25,8 +25,9 @@ def linear_gradients(x: Tensor, d_out: Tensor, d_parameters: Tensor) -> None:
 # fmt: off
 @triton.jit(do_not_specialize=["count"])
 def _gradients(
-    x, d_out, shares, count, inputs, outputs, ROWS: tl.constexpr, ACROSS: tl.constexpr, DOWN: tl.constexpr
-):
+    x: tl.tensor, d_out: tl.tensor, shares: tl.tensor, count: tl.tensor, inputs: tl.tensor,
+    outputs: tl.tensor, ROWS: tl.constexpr, ACROSS: tl.constexpr, DOWN: tl.constexpr,
+) -> None:
     """One tile of d_outᵀ·x, and of d_outᵀ·1, over this program's share of the rows."""
     i = tl.program_id(0) * ACROSS + tl.arange(0, ACROSS)
     o = tl.program_id(1) * DOWN + tl.arange(0, DOWN)

@@ -27,7 +27,12 @@ def layer_norm_backward(x: Tensor, weight: Tensor, d_out: Tensor, d_x: Tensor, d
 
 
 @triton.jit
-def _standardise(x, at, inside, WIDTH: tl.constexpr):
+def _standardise(
+    x: tl.tensor,
+    at: tl.tensor,
+    inside: tl.tensor,
+    WIDTH: tl.constexpr,
+) -> tuple[tl.tensor, tl.tensor]:
     values = tl.load(x + at, inside, 0.0).to(tl.float32)
     centred = tl.where(inside, values - tl.sum(values, 1, keep_dims=True) / WIDTH, 0.0)
     inverse = tl.rsqrt(tl.sum(centred * centred, 1, keep_dims=True) / WIDTH + _EPSILON)
@@ -36,7 +41,10 @@ def _standardise(x, at, inside, WIDTH: tl.constexpr):
 
 # fmt: off
 @triton.jit(do_not_specialize=["count"])
-def _normalise(x, weight, bias, out, count, WIDTH: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+def _normalise(
+    x: tl.tensor, weight: tl.tensor, bias: tl.tensor, out: tl.tensor, count: tl.tensor, WIDTH: tl.constexpr,
+    ROWS: tl.constexpr, COLUMNS: tl.constexpr,
+) -> None:
     row = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)[:, None]
     column = tl.arange(0, COLUMNS)[None, :]
     at, inside = row * WIDTH + column, (row < count) & (column < WIDTH)
@@ -47,8 +55,9 @@ def _normalise(x, weight, bias, out, count, WIDTH: tl.constexpr, ROWS: tl.conste
 
 @triton.jit(do_not_specialize=["count"])
 def _gradients(
-    x, weight, d_out, d_x, shares, count, WIDTH: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr
-):
+    x: tl.tensor, weight: tl.tensor, d_out: tl.tensor, d_x: tl.tensor, shares: tl.tensor, count: tl.tensor,
+    WIDTH: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
+) -> None:
     column = tl.arange(0, COLUMNS)[None, :]
     gain = tl.load(weight + column, column < WIDTH, 0.0)
     d_weight = tl.zeros((ROWS, COLUMNS), tl.float32)

@@ -17,8 +17,9 @@ def resample(x: Tensor, index: Tensor, weight: Tensor, _index: Tensor, _weight: 
 # fmt: off
 @triton.jit(do_not_specialize=["inputs", "outputs", "terms"])
 def _resample(
-    x, index, weight, out, inputs, outputs, terms, C: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr
-):
+    x: tl.tensor, index: tl.tensor, weight: tl.tensor, out: tl.tensor, inputs: tl.tensor, outputs: tl.tensor,
+    terms: tl.tensor, C: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
+) -> None:
     sample = tl.program_id(1).to(tl.int64)
     row = tl.program_id(0) * ROWS + tl.arange(0, ROWS)[:, None]
     column = tl.arange(0, COLUMNS)[None, :]
