@@ -34,6 +34,16 @@ def test_a_room_depends_only_on_split_seed_and_index():
     assert torch.equal(room.labels, so3.Rooms(8, rank=3).at_rank(4)[5].labels[:642])
 
 
+def test_the_rooms_are_those_that_the_bundled_weights_were_trained_on():
+    """A change that fails this needs a new `VERSION`, new weights and new figures here."""
+    rooms = so3.Rooms(24, rank=4)
+    rgb, labels, _ = rooms.batch(range(24))
+    counts = [1439, 1213, 1125, 14258, 1140, 2465, 1208, 1328, 13922, 1644, 1178, 17920, 2648]
+    assert rooms.fingerprint.startswith("rooms v1:")
+    np.testing.assert_allclose(np.bincount(labels.flatten())[1:], counts, atol=10)
+    np.testing.assert_allclose(rgb.mean((0, 1)), [0.5875, 0.5352, 0.4754], atol=1e-3)
+
+
 def test_splits_and_seeds_share_no_room():
     sets = [so3.Rooms(100, seed, 2, 0, split) for seed in (0, 1, 10) for split in ("train", "val", "test")]
     labels = torch.cat([rooms.batch(range(100)).labels for rooms in sets])

@@ -11,7 +11,7 @@ from .records import FINISH, FINISHES_PER_FAMILY
 Family = IntEnum(
     "Family",
     "WALL ACCENT FLOOR CEILING TRIM PANEL FABRIC METAL STRUCTURE RUG BOOKS THING PICTURE BOARD LEAF DARK "
-    "BULB SHADE CURTAIN SHEER VIEW",
+    "BULB SHADE CURTAIN SHEER VIEW LINEN",
     start=0,
 )
 
@@ -47,6 +47,7 @@ PALETTES = {
     "pastel": ((-0.05, 0.68), (0.05, 0.3), (0.6, 0.9)),
     "grey": ((-0.4, 0.25), (0.0, 0.1), (0.35, 0.75)),
     "dark": ((-0.4, 0.15), (0.0, 0.3), (0.14, 0.38)),
+    "black": ((-0.4, 0.15), (0.0, 0.25), (0.05, 0.16)),
     "wood": ((0.05, 0.11), (0.3, 0.65), (0.35, 0.85)),
     "brick": ((0.02, 0.08), (0.3, 0.6), (0.42, 0.72)),
     "muted": ((-0.08, 0.68), (0.15, 0.55), (0.28, 0.7)),
@@ -186,13 +187,19 @@ RECIPES: dict[Family, list[tuple[float, Recipe]]] = {
         (1.2, _SLABS),
         (0.5, _PEELING),
         (0.4, _BRICKS),
-        (0.6, _COFFERS | {"colour": ["white", "pastel"], "glow": (0.2, 1.5), "joint_shade": (0.05, 0.3)}),
+        (0.9, _COFFERS | {"colour": ["white", "pastel"], "glow": (0.2, 1.5), "joint_shade": (0.05, 0.3)}),
         (1.2, _SHEETING),
         (0.8, _SHEETING | {"cell_u": (0.6, 1.5), "cell_v": (1, 4), "joint": (0.08, 0.2), "variety": 0.5}),
         (1.2, {"colour": ["dark", "dark", "grey", "muted"]}),
     ],
     Family.TRIM: [(4, {"colour": "white"}), (3, _UPRIGHT_WOOD), (2, {"colour": ["dark", "grey"]})],
-    Family.PANEL: [(3, _WOOD | {"gloss": (0.1, 0.9)}), (2, _UPRIGHT_WOOD), (3, _PAINT), (3, _COLOURED)],
+    Family.PANEL: [
+        (3, _WOOD | {"gloss": (0.1, 0.9)}),
+        (2, _UPRIGHT_WOOD),
+        (3, _PAINT),
+        (3, _COLOURED),
+        (1, _UPRIGHT_WOOD | {"colour": ["dark", "black"]}),
+    ],
     Family.FABRIC: [(6, _CLOTH), (2, _COLOURED | {"gloss": (0.3, 0.8)}), (1, _PRINT), (0.7, _STRIPES)],
     Family.METAL: [(1, {"colour": ["dark", "dark", "grey", "grey", "white"], "gloss": (0.5, 1.5)})],
     Family.STRUCTURE: [(3, _PAINT), (2, _CONCRETE), (2, _WOOD), (2, _COLOURED)],
@@ -221,9 +228,10 @@ RECIPES: dict[Family, list[tuple[float, Recipe]]] = {
         (2, _NOTICES | {"colour": ["wood", "muted", "pale"]}),
     ],
     Family.LEAF: [(1, {"colour": "green", "second": (0.15, 0.4), "grain_u": (10, 25), "contrast": 3.0})],
-    Family.DARK: [(1, {"colour": "dark", "gloss": (0.3, 1.2)})],
+    Family.DARK: [(1, {"colour": ["dark", "black"], "gloss": (0.1, 1.0)})],
     Family.BULB: [(1, {"colour": "white", "glow": (3, 8)})],
     Family.SHADE: [(1, {"colour": ["white", "pale"], "glow": (0.8, 3)})],
+    Family.LINEN: [(3, _CLOTH | {"colour": "white", "grain_u": (2, 8)}), (1, _CLOTH | _PAINT), (1, _PRINT)],
     Family.CURTAIN: [(3, _CLOTH), (1, _PRINT), (1, _CLOTH | _PAINT)],
     Family.SHEER: [
         (1, _STRIPES | {"colour": "white", "glow": (0.25, 0.7), "joint_shade": 0.6, "variety": 0.4}),

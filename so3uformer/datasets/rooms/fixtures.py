@@ -29,8 +29,10 @@ def curtains(s: Sketch) -> None:
     """For a window one metre wide, in a room 2.5 m high."""
     folds = s.count(3, 5)
     s.rod(F.METAL, 0.03, (-0.7, 0, 2.47), (0.7, 0, 2.47))
+    sill = s.choice([0.04, 0.6, 0.9])
     for k in range(s.choice([0, 0, 12])):
-        s.box(F.SHEER, (0.11, 0.05, 2.42), (0.09 * k - 0.5, -0.03, 0.04), ROUND)
+        s.box(F.SHEER, (0.11, 0.05, 2.46 - sill), (0.09 * k - 0.5, -0.03, sill), ROUND)
+        s.box(F.LINEN, (0.11, 0.05, sill), (0.09 * k - 0.5, -0.03, 0.01), ROUND)
     for side in (-1, 1):
         for k in range(folds):
             spot = side * (0.67 - 0.055 * k), s.between(-0.015, 0.015), 0.04
@@ -38,7 +40,7 @@ def curtains(s: Sketch) -> None:
 
 
 def _leaf(s: Sketch, width: float, x: float, hinge: int) -> None:
-    family, design = s.choice([F.TRIM, F.PANEL]), s.count(0, 4)
+    family, design = s.choice([F.TRIM, F.PANEL]), s.count(0, 6)
     s.box(family, (width - 0.012, 0.04, 2.03), (x, 0, 0.012))
     if design <= 1:
         for z, height in ((0.18, 0.68), (1.05, 0.82)):
@@ -58,9 +60,14 @@ def open_door(s: Sketch) -> None:
 
 
 def door(s: Sketch) -> None:
-    leaves, width, bar = s.choice([1, 1, 1, 2]), s.between(0.78, 1.0), s.between(0.06, 0.12)
+    leaves, width, bar = s.choice([1, 1, 1, 1, 2]), s.between(0.72, 1.0), s.choice([0.02, 0.05, 0.08, 0.11])
     s.box(F.DARK, (leaves * width, 0.01, 2.05), (0, -0.01, 0))
-    s.frame(F.TRIM, (leaves * width + 2 * bar, 0.08, 2.05 + bar), bar, sill=False)
+    s.frame(
+        s.choice([F.TRIM, F.PANEL]),
+        (leaves * width + 2 * bar, s.between(0.045, 0.08), 2.05 + bar),
+        bar,
+        sill=False,
+    )
     first = len(s.rows)
     _leaf(s, width, (leaves - 1) * width / 2, s.choice([-1, 1]) if leaves == 1 else 1)
     if leaves == 2:
@@ -97,7 +104,7 @@ def picture(s: Sketch) -> None:
 
 def appliance(s: Sketch) -> None:
     """A radiator, a screen, a clock, a shelf or a switch box."""
-    design = s.count(0, 4)
+    design = s.choice([0, 1, 1, 2, 3, 4, 4])
     if design == 0:
         for k in range(s.count(7, 14)):
             s.box(F.TRIM, (0.07, 0.1, 0.58), (0.085 * k, 0, 0.14), 0.03)

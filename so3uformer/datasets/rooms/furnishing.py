@@ -55,7 +55,7 @@ def furnish(scene: Record, catalogue: Record) -> None:
 def _place(scene: Record, model: Record, style: int, mount: int) -> int:
     """The space in which the model has found a place, or -1."""
     size = between(scene, 0.92, 1.1)
-    for _ in range(10):
+    for _ in range(30 if model.half[0] * model.half[1] > 0.6 else 10):
         reach = spanning(scene, 1.8, 12.0)
         index = pick(scene, int(scene.space_count)) if chance(scene, 0.4) else 0
         if not scene.spaces[index].is_room:

@@ -78,13 +78,28 @@ def bench(s: Sketch) -> None:
 
 
 def bed(s: Sketch) -> None:
-    width, top, base = s.choice([1.0, 1.5, 1.6, 1.9]), s.between(0.48, 0.65), s.choice([F.PANEL, F.FABRIC])
+    width, top, base = (
+        s.choice([1.0, 1.5, 1.6, 1.8, 2.0]),
+        s.between(0.48, 0.65),
+        s.choice([F.PANEL, F.FABRIC]),
+    )
     s.box(base, (width, 2.0, top - 0.26), (0, 0, 0.04), 0.02)
     s.box(base, (width + 0.1, 0.08, s.between(0.85, 1.35)), (0, -1.04, 0), 0.03)
-    sheets = s.choice([F.TRIM, F.WALL, F.FABRIC])
+    sheets = s.choice([F.LINEN, F.LINEN, F.LINEN, F.FABRIC])
     s.box(sheets, (width, 2.0, 0.25), (0, 0, top - 0.25), 0.08, salt=1)
-    length = s.between(0.6, 1.5)
-    s.box(F.FABRIC, (width + 0.08, length, 0.4), (0, 1.04 - length / 2, top - 0.36), 0.1, salt=2)
+    for cover, length, thick in (
+        (sheets, s.between(1.2, 1.6), 0.04),
+        (F.FABRIC, s.choice([0.5, 0.8, 1.3, 0]), 0.06),
+    ):
+        if length:
+            drop, spot = s.between(0.3, top), (0, 1 + thick - length / 2)
+            s.box(
+                cover,
+                (width + 2 * thick, length, drop),
+                (*spot, top + thick - drop),
+                s.between(0.08, 0.16),
+                salt=1,
+            )
     for x in (-width / 4, width / 4) if width > 1.2 else (0,):
         s.box(
             sheets,
@@ -131,6 +146,8 @@ def low_table(s: Sketch) -> None:
 def desk(s: Sketch) -> None:
     width, depth = s.between(1.2, 2.2), s.between(0.6, 0.85)
     _table(s, width, depth, 0.75, 0)
+    if s.chance(0.35):
+        s.box(F.PANEL, (width - 0.1, 0.03, 0.66), (0, 0.05 - depth / 2, 0.05))
     if s.chance(0.5):
         s.box(F.PANEL, (0.42, depth - 0.1, 0.62), (width / 2 - 0.36, 0, 0.05))
     s.things(s.count(1, 3), width / 2, depth, (width / 4, 0, 0.75))
@@ -183,6 +200,29 @@ def cabinet(s: Sketch) -> None:
         s.box(F.DARK, (0.3, 0.2, 0.07), (0, -0.05, height))
     elif height < 1.5:
         s.things(s.count(1, doors + 1), width, depth, (0, 0, height))
+
+
+def kitchen(s: Sketch) -> None:
+    units, high = s.count(3, 5), s.between(0.6, 0.85)
+    s.box(F.DARK, (0.6 * units, 0.54, 0.86))
+    s.box(F.STRUCTURE, (0.6 * units + 0.02, 0.62, 0.04), (0, 0.04, 0.86))
+    for k in range(units):
+        x, family = 0.6 * (k + 0.5 - units / 2), F.METAL if s.chance(0.2) else F.PANEL
+        s.box(family, (0.588, 0.57, 0.75), (x, 0.018, 0.1))
+        s.box(F.METAL, (0.25, 0.03, 0.02), (x, 0.32, 0.76))
+        if s.chance(0.85):
+            s.box(F.PANEL, (0.588, 0.34, high), (x, -0.1, 1.42))
+    s.things(s.count(2, 5), 0.6 * units, 0.5, (0, 0, 0.9))
+
+
+def stock(s: Sketch) -> None:
+    """Pipes or timber, stacked on the floor."""
+    length, width, radius = s.between(1.0, 2.6), s.between(0.12, 0.35), s.choice([SHARP, (SHARP, 1.0, 1.0)])
+    across = s.count(2, 4)
+    for level in range(s.count(1, across)):
+        for k in range(across - level):
+            spot = s.between(-0.1, 0.1), 1.05 * width * (k + level / 2), 0.9 * width * level
+            s.box(F.STRUCTURE, (length, width, width), spot, radius)
 
 
 def rack(s: Sketch) -> None:

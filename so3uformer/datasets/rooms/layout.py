@@ -50,7 +50,7 @@ def _draw_camera(scene: Record) -> None:
     # Were the pattern of rays fixed to the room, the look of an edge would give away up.
     for axis in range(3):
         scene.filter_axis[axis] = between(scene, -1.0, 1.0)
-    scene.softness, scene.balance = between(scene, 1.0, 1.65), between(scene, 0.0, 0.6)
+    scene.softness, scene.balance = between(scene, 1.0, 1.65), between(scene, 0.05, 0.85)
 
 
 @scalar

@@ -25,7 +25,7 @@ from .vectors import Vector, along, load, real, store
 _WINDOW, _CURTAINS, _DOOR = map(kind_of, (fixtures.window, fixtures.curtains, fixtures.door))
 _FRAME, _OPEN_DOOR, _OPENING = map(kind_of, (fixtures.door_frame, fixtures.open_door, fixtures.opening))
 
-_PURPOSES = (0, 0, 0, 0, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 5, 5, 6, 6)
+_PURPOSES = (0, 0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 5, 5, 6, 6)
 # By purpose: the least and greatest length, width and height.
 _SIZES = (
     (4.0, 9.0, 3.4, 6.0, 2.4, 3.5),
@@ -73,7 +73,7 @@ def draw_shell(scene: Record, catalogue: Record) -> None:
         room.high[2] += room.pitch * y
 
     height = between(scene, 1.1, 1.75) if chance(scene, 0.8) else between(scene, 0.7, min(1.4 * z, 2.6))
-    store(scene.eye, (between(scene, -0.7, 0.7) * (x - 0.5), between(scene, -0.75, 0.75) * (y - 0.5), height))
+    store(scene.eye, (between(scene, -0.8, 0.8) * (x - 0.5), between(scene, -0.85, 0.85) * (y - 0.5), height))
 
     scene.on_tripod = chance(scene, 0.8)
 
@@ -143,7 +143,7 @@ def add_windows(scene: Record, catalogue: Record) -> None:
 def add_doors(scene: Record, catalogue: Record) -> None:
     """Closed doors, and up to three ways through to other rooms."""
     room, style = scene.spaces[0], new_style(scene)
-    wanted, zone = 1 + pick(scene, 7 if scene.purpose in (CORRIDOR, HALL) else 3), 0
+    wanted, zone = 1 + pick(scene, 8 if scene.purpose in (CORRIDOR, HALL) else 3), 0
     for _ in range(3 * wanted):
         kind = (
             (_DOOR, _DOOR, _DOOR, _FRAME, _FRAME, _OPENING, _OPENING)[pick(scene, 7)] if zone < 3 else _DOOR
@@ -176,3 +176,10 @@ def add_doors(scene: Record, catalogue: Record) -> None:
             turn(leaf, real(side) + between(scene, 0.6, 1.7))
             move(leaf, hinge, leaf.half[0], 0.0)
             keep(scene, 0)
+
+    for k in range(1, scene.space_count):
+        if scene.spaces[k].is_room and chance(scene, 0.6):
+            item = trial(scene, any_model(scene, catalogue, _DOOR), style, (1.0, 1.0, 1.0))
+            to_wall(item, scene.spaces[k], pick(scene, 4), between(scene, -0.9, 0.9), 0.0)
+            if has_wall_behind(scene, item, k, 0.1) and keep(scene, k):
+                move(item, load(item.centre), 0.0, -0.035)

@@ -83,9 +83,9 @@ def add_uprights(scene: Record, catalogue: Record) -> None:
     room, large = scene.spaces[0], scene.purpose >= HALL
     half, style = half_size(room), int(room.style)
     model, wide = any_model(scene, catalogue, _COLUMN), between(scene, 0.7, 1.05) * (1.3 if large else 1.0)
-    pairs = (
-        min(int(half[0] / between(scene, 1.4, 2.8)) + 1, 6) if chance(scene, 0.65 if large else 0.3) else 0
-    )
+    pairs = int(chance(scene, 0.3))
+    if chance(scene, 0.65 if large else 0.27):
+        pairs = min(int(half[0] / between(scene, 1.4, 2.8)) + 1, 6)
     inset = between(scene, 0.3, 0.6) * half[1] if half[1] > 2.4 and chance(scene, 0.6) else 0.0
     for k in range(2 * pairs + pick(scene, 3)):
         # They rise through the beams, so they are tried short and then stretched.
