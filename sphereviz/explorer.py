@@ -1,5 +1,6 @@
 """The widget behind every view: traits in, a `Frame` out, drawn by the browser."""
 
+import json
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -47,7 +48,7 @@ class Explorer(anywidget.AnyWidget):
     def __init__(self, **state: Any) -> None:
         """Sets the traits and draws the first frame: call it once all that `draw` needs is in place."""
         self._names = sorted(set(self.trait_names()) - set(Explorer.class_trait_names()))
-        self._lock = threading.RLock()  # JupyterLab sends widget messages to a thread of their own
+        self._lock = threading.RLock()  # JupyterLab may handle widget messages on a thread of their own
         self._holds, self._serial, self._upload = 1, 0, bytearray()
         self.close_with: list[ipywidgets.Widget] = []
         self._check_names(state)
@@ -179,7 +180,7 @@ class Explorer(anywidget.AnyWidget):
             "serial": self._serial,
             "reply": request.get("id"),
             "error": error and f"{type(error).__name__}: {error}",
-            "frame": self._content,
+            "frame": json.dumps(self._content),  # as one string, which ipywidgets need not search for arrays
             "blobs": {
                 name: None if name in request.get("have", ()) else b for name, b in self._blobs.items()
             },

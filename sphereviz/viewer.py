@@ -47,7 +47,7 @@ def as_globe(values: Any, classes: Sequence[str] = (), **scale: Any) -> Globe:
         return Globe(Labels(values, classes) if is_label else Scalars(values, **scale))
     if values.ndim != 2 or values.shape[1] != 3:
         raise ValueError(f"a field has shape (nodes,) or (nodes, 3), or is a 2:1 image; got {values.shape}")
-    if values.dtype.kind == "f" and np.nanmin(values) < 0:
+    if values.dtype.kind == "f" and (values < 0).any():
         outward = np.einsum("ij,ij->i", values, icosphere(rank_of(len(values))).points)
         if np.nanmax(np.abs(outward)) < 1e-3 * np.nanmax(np.abs(values)):
             return vectors(values)

@@ -31,6 +31,8 @@ def encode(thing: Any, blobs: Blobs) -> Any:
     array = thing.as_matrix() if hasattr(thing, "as_matrix") else as_array(thing)
     if array.dtype.kind == "O":
         raise TypeError(f"a frame cannot hold a {type(thing).__name__}")
+    if array.ndim and array.size <= 64 and array.dtype.kind in "biuf" and np.isfinite(array).all():
+        return array.ravel().tolist()
     if array.size <= 64 or array.dtype.kind == "U":
         return encode(array.ravel().tolist() if array.ndim else array.item(), blobs)
     dtype = "u1" if array.dtype == np.uint8 else "i4" if array.dtype.kind in "biu" else "f4"

@@ -5,10 +5,12 @@ import { box, html, rebuild, setText } from "./dom.js";
 import { classKeys } from "./fields.js";
 import { GlobePanel, zoomed } from "./globe.js";
 import { Motion } from "./motion.js";
+import { paintsInSoftware } from "./painter.js";
 
 const PANELS = { Globe: GlobePanel, Chart: ChartPanel, Table: TablePanel };
 const NARROWEST = { globe: 105, inside: 170, map: 230, other: 200 }; // pixels, below which a row wraps
 const GUTTER = 12;
+const FRUGAL_MS = 60;
 
 // Splits a row into lines that fit, the shorter ones first, and gives each panel its share of its line.
 function shares(row, view, width) {
@@ -22,6 +24,7 @@ function shares(row, view, width) {
 
 export class App {
   spotlight = null;
+  paintedAt = 0;
   panels = [];
   controls = [];
 
@@ -67,6 +70,14 @@ export class App {
 
   render() {
     const { session, width } = this, { frame } = session;
+    // With no graphics card, painting takes the cores that the models need. So while they run, only the globe
+    // in hand moves, and less often.
+    if (frame === this.frame && session.busy && paintsInSoftware() && this.inHand?.lens) {
+      if (performance.now() < this.paintedAt + FRUGAL_MS) return this.invalidate();
+      this.paintedAt = performance.now();
+      this.controls.forEach((control) => control.refresh());
+      return this.inHand.paint();
+    }
     if (frame !== this.frame) this.adopt(frame);
     this.views.refresh(session.view);
     this.zoom.refresh(null, () => session.view !== "map");
@@ -104,6 +115,7 @@ export class App {
       return this.panels.flatMap(({ cells, legend }) => [box("row", cells.map((cell) => cell.node)), legend]);
     });
     frame.rows.forEach((row, r) => this.fillRow(row, this.panels[r]));
+    if (!this.inHand?.canvas.isConnected) this.inHand = this.panels[0].cells.find((cell) => cell.kind === "Globe")?.panel;
   }
 
   cell(kind) {

@@ -7,7 +7,6 @@ import { drawMarks } from "./marks.js";
 import { nearestNode } from "./mesh.js";
 import { paintLayers } from "./painter.js";
 
-const BLANK = { rank: 0, rgba: new Uint8Array(48).map((_, i) => [32, 34, 38, 64][i % 4]), smooth: false, edges: null };
 const ASPECT = { globe: 1, inside: 1.5, map: 2 };
 
 export const zoomed = ([longitude, latitude, zoom], factor) => [longitude, latitude, clamp(zoom * factor, 0.5, 200)];
@@ -45,7 +44,8 @@ export class GlobePanel {
     rebuild(this.score, score, () => (score ? scoreParts(score) : []));
   }
 
-  paint(room) {
+  paint(room = this.room) {
+    this.room = room;
     const { spec, view, canvas, app } = this, { session } = app;
     const height = Math.floor(Math.min(spec.height, room / ASPECT[view]));
     const width = view === "map" ? 2 * height : Math.floor(Math.min(room, 2 * height));
@@ -62,7 +62,6 @@ export class GlobePanel {
       smooth: Boolean(field.smooth),
       edges: (field === spec.field && spec.edges) || null,
     }));
-    if (layers[0].rgba.some((alpha, i) => i % 4 === 3 && alpha < 255)) layers.unshift(BLANK);
     const lens = (this.lens = new Lens(view, width, height, camera, pose)), ratio = Math.min(devicePixelRatio, 2);
     const look = [JSON.stringify([lens, ratio, spec.edges, spec.marks.length]), ...layers.map((layer) => layer.rgba), ...spec.marks];
     if (look.length === this.look?.length && look.every((part, i) => part === this.look[i])) return;
@@ -101,6 +100,7 @@ export class GlobePanel {
     event.preventDefault();
     this.canvas.setPointerCapture(event.pointerId);
     this.grip = { last: event, moved: false };
+    this.app.inHand = this;
   }
 
   drag(event) {

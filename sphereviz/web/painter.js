@@ -1,10 +1,10 @@
 // One WebGL context for the whole page, because a page may hold only 16. Views copy from it and own nothing
 // on the GPU, so there is nothing for them to leak.
-import { plus, rowOf, unit } from "./algebra.js";
-import { ICOSAHEDRON, meshOf, shared } from "./mesh.js";
+import { meshOf, shared } from "./mesh.js";
 import { TEXTURE_WIDTH, VERTEX_SHADER, fragmentShader } from "./sphere.js";
 
 const KEPT_TEXTURES = 16;
+const BLANK = [0.125, 0.133, 0.15, 0.25]; // a see-through grey, which suits both themes
 
 class Painter {
   programs = new Map();
@@ -15,6 +15,8 @@ class Painter {
     this.canvas = document.createElement("canvas");
     const gl = (this.gl = this.canvas.getContext("webgl2", { antialias: false, depth: false }));
     if (!gl) throw new Error("This browser has no WebGL2, which the globes need. Try turning on hardware acceleration.");
+    const renderer = gl.getParameter(gl.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER);
+    this.inSoftware = /SwiftShader|llvmpipe|Basic Render/i.test(renderer);
     gl.enable(gl.BLEND);
     gl.blendFunc(gl.ONE, gl.ONE_MINUS_SRC_ALPHA);
   }
@@ -33,12 +35,8 @@ class Painter {
       if (!gl.getProgramParameter(program, gl.LINK_STATUS)) throw new Error(gl.getProgramInfoLog(program));
       gl.useProgram(program);
       const at = Object.fromEntries(
-        ["toField", "extent", "pixel", "centres", "corners", "colours"].map((name) => [name, gl.getUniformLocation(program, name)]),
+        ["toField", "extent", "pixel", "blank", "colours"].map((name) => [name, gl.getUniformLocation(program, name)]),
       );
-      const corners = [...ICOSAHEDRON.faces].map((node) => rowOf(ICOSAHEDRON.points, node));
-      const centres = Array.from({ length: 20 }, (_, f) => unit(corners.slice(3 * f, 3 * f + 3).reduce(plus)));
-      gl.uniform3fv(at.corners, corners.flat());
-      gl.uniform3fv(at.centres, centres.flat());
       gl.uniform1i(at.colours, 1);
       this.programs.set(key, { program, at });
     }
@@ -87,11 +85,14 @@ class Painter {
       gl.uniformMatrix3fv(at.toField, false, lens.toCamera); // read by columns, it is its own inverse
       gl.uniform2f(at.extent, lens.width / 2 / lens.scale, lens.height / 2 / lens.scale);
       gl.uniform1f(at.pixel, lens.width / width / lens.scale);
+      gl.uniform4fv(at.blank, layer === layers[0] ? BLANK : [0, 0, 0, 0]);
       gl.drawArrays(gl.TRIANGLES, 0, 3);
     }
     target.drawImage(canvas, 0, 0, width, height, 0, 0, width, height);
   }
 }
+
+export const paintsInSoftware = () => Boolean(shared.painter?.inSoftware);
 
 // Draws layers of {rank, rgba, smooth, edges} onto a 2D context, the first at the bottom.
 export function paintLayers(target, lens, layers) {

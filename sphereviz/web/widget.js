@@ -92,7 +92,7 @@ class LiveSession extends Session {
     this.incomplete = arrays.some(([, array]) => !array);
     if (!this.incomplete) {
       this.blobs = new Map(arrays);
-      this.frame = inflate(frame, this.blobs);
+      this.frame = inflate(JSON.parse(frame), this.blobs);
     }
     this.error = error;
     this.advance();

@@ -141,7 +141,7 @@ class Lab:
                 const request = kernel.requestExecute({ code, silent: true, user_expressions: { value } });
                 return (await request.done).content;
             }""",
-            [code, f"repr({expression})"],
+            [code, f"repr(({expression}))"],
         )
         reply = reply["user_expressions"]["value"] if reply["status"] == "ok" else reply
         assert reply["status"] == "ok", "\n".join(reply["traceback"])

@@ -92,15 +92,14 @@ def small_model(variant="steered", rank=4):
 
 
 def train_briefly(model, monitor, hold=Path("no such file")):
-    """Twenty steps, which pause halfway for as long as `hold` exists."""
+    """Twenty steps, which pause after the first for as long as `hold` exists."""
 
     def callback(run):
         monitor(run)
-        if "base_miou" in run.history[-1]:
-            wait_while(hold)
+        wait_while(hold)
 
     rooms, validation = so3.Rooms(8, rank=4), so3.Rooms(1, rank=4, split="val")
-    often = {"log_every": 5, "validate_every": 10, "progress": False}
+    often = {"log_every": 1, "validate_every": 10, "progress": False}
     return so3.train(model, rooms, steps=20, validation=validation, callback=callback, **often)
 
 

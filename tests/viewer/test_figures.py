@@ -1,6 +1,7 @@
 """What `show` makes of an array, and fields as matplotlib, plotly and pyvista objects."""
 
 import io
+import sys
 
 import numpy as np
 import pytest
@@ -152,9 +153,12 @@ def test_a_film_turns_the_right_way(tmp_path):
         assert is_red(pixels).any() and centre_of(pixels) == pytest.approx(expected, abs=0.08)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="hides OpenGL from the Linux loader")
 def test_without_opengl_there_is_a_message_and_no_crash(tmp_path, monkeypatch):
-    monkeypatch.setenv("VTK_DEFAULT_OPENGL_WINDOW", "vtkEGLRenderWindow")
-    monkeypatch.setenv("__EGL_VENDOR_LIBRARY_FILENAMES", str(tmp_path / "no driver.json"))
+    for library in ("libEGL.so", "libEGL.so.1", "libOSMesa.so", "libOSMesa.so.6", "libOSMesa.so.8"):
+        (tmp_path / library).touch()
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    monkeypatch.delenv("DISPLAY", raising=False)
     with pytest.raises(RuntimeError, match="needs OpenGL"):
         sphereviz.render(POINTS[:, 2], tmp_path / "still.png")
-    assert not list(tmp_path.iterdir())
+    assert not (tmp_path / "still.png").exists()

@@ -26,7 +26,7 @@ def test_the_monitor_draws_while_the_cell_is_still_training(lab, tmp_path, expor
     hold = tmp_path / "hold"
     hold.touch()
     lab.start(f"train_briefly(small_model(), w, hold=Path({str(hold)!r}))")
-    card.root.get_by_text("step 10 of 20").wait_for()
+    card.root.get_by_text("step 1 of 20").wait_for()
     early = card.settle().pixels("Predicted level")
     hold.unlink()
     card.root.get_by_text("step 20 of 20").wait_for()
