@@ -9,6 +9,7 @@ data/. Every model sees the same rooms in the same order, each room once. The sa
 import argparse
 import time
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -25,7 +26,7 @@ MODELS = {
     "steered-full": ("steered", "full"),
 }
 STEPS = {"small": 8000, "full": 2000}
-LEARNING_RATES = {"small": 3e-3, "full": 1.5e-3}
+LEARNING_RATES = {"small": so3.TrainConfig.learning_rate, "full": 2.5e-3}
 
 
 def train_bundled(name: str, options: argparse.Namespace) -> None:
@@ -64,8 +65,8 @@ def train_bundled(name: str, options: argparse.Namespace) -> None:
 
     # Score the file that ships, with its rounding to float16.
     started = time.perf_counter()
-    shipped = so3.load(weights).to(next(model.parameters()).device)
-    shipped.origin = f"{model.origin}, in float16"
+    shipped: Any = so3.load(weights).to(next(model.parameters()).device)
+    shipped.origin = f"{run.model.origin}, in float16"
     test = so3.Rooms(options.test_rooms, rank=rank, split="test")
     scores = score_fully(shipped, test, options.rotations, progress=False)
     write_json(path, result | {"scores": scores})

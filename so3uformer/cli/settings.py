@@ -1,12 +1,11 @@
 """The options of the commands that train: the fields of `TrainConfig`, and changes to the model."""
 
-import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any, TypedDict, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict, get_origin, get_type_hints
 
-from cyclopts import Parameter
+from cyclopts import CycloptsError, Parameter, convert
 
-from ..training.config import TrainConfig
+from ..training.config import TrainConfig, check_choice
 
 Overrides = Annotated[tuple[str, ...], Parameter(name="--set")]
 
@@ -20,15 +19,23 @@ else:
 
 
 def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
-    """`NAME=VALUE` pairs as overrides of `build`. A value is JSON, or else a word."""
+    """`NAME=VALUE` pairs as overrides of `build`. A list is written with commas."""
+    from ..model.config import ModelConfig
+
+    kinds = get_type_hints(ModelConfig)
     overrides = {}
     for assignment in assignments:
         name, equals, text = assignment.partition("=")
         if not equals:
             raise ValueError(f"--set takes NAME=VALUE, such as rank=6, not {assignment!r}")
+        name = name.replace("-", "_")
+        check_choice("the NAME of --set", name, tuple(kinds))
         try:
-            value = json.loads(text.lower())
-        except ValueError:
-            value = text
-        overrides[name.replace("-", "_")] = tuple(value) if isinstance(value, list) else value
+            overrides[name] = convert(
+                kinds[name], text.split(",") if get_origin(kinds[name]) is tuple else [text]
+            )
+        except CycloptsError:
+            raise ValueError(
+                f"--set {name} cannot be {text!r}; its default is {getattr(ModelConfig, name)}"
+            ) from None
     return overrides

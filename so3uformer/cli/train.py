@@ -31,7 +31,7 @@ def train(
     size
         Its size; tiny by default, and full with the paper's preset.
     overrides
-        Change a field of the model's config, such as quadrature=false. May be repeated.
+        Change a field of the model's config, such as quadrature=false or widths=16,32. May be repeated.
     weights
         Fine-tune this bundled model or file instead. It gets a new head if the data has other classes.
     preset

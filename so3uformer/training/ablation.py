@@ -70,8 +70,8 @@ def ablate(
     The results gather in `out`/ablation.json, beside a folder for each run. The same call again skips what
     is finished and resumes what is not; a later call may add rows and seeds. `overrides` go to `build`.
     """
-    for row in rows:
-        check_choice("a row", row, tuple(ROWS))
+    for name in rows:
+        check_choice("a row", name, tuple(ROWS))
     if "seed" in settings:
         raise ValueError("an ablation takes seeds, not a seed")
     if rotations < 0:

@@ -6,8 +6,9 @@ from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
 Precision = Literal["auto", "float32", "bfloat16"]
+OptimiserName = Literal["muon", "adamw"]
 Rotate = Literal["none", "yaw", "tilt", "any"]
-Schedule = Literal["cosine", "constant"]
+Schedule = Literal["linear", "constant"]
 
 _FREE = {"free": True}  # marks a setting that leaves the recipe as it is, so a resumed run may change it
 
@@ -30,10 +31,12 @@ class TrainConfig:
         Passes over the dataset, instead of `steps`.
     batch_size
         Panoramas a step, over all processes and accumulated parts.
+    optimiser
+        `muon` orthogonalises the updates of the weight matrices, and leaves the rest to AdamW.
     learning_rate
-        AdamW's peak rate.
+        The peak rate.
     schedule
-        `cosine` rises linearly for a tenth of the run, then falls to zero.
+        `linear` rises for a twentieth of the run, then falls to zero.
     beta2
         AdamW's decay of squared gradients.
     weight_decay
@@ -42,6 +45,8 @@ class TrainConfig:
         The largest gradient norm; 0 for no clipping.
     up_weight
         The weight of the loss on inferred up.
+    iou_weight
+        The weight of a soft IoU loss, which gives small classes as much say as large ones.
     rotate
         Augmentation: about the vertical, that and a tilt, or any rotation.
     max_tilt
@@ -83,12 +88,14 @@ class TrainConfig:
     steps: int | None = None
     epochs: float | None = None
     batch_size: int = 4
-    learning_rate: float = 3e-3
-    schedule: Schedule = "cosine"
+    optimiser: OptimiserName = "muon"
+    learning_rate: float = 5e-3
+    schedule: Schedule = "linear"
     beta2: float = 0.98
     weight_decay: float = 0.05
     clip: float = 1.0
-    up_weight: float = 1.0
+    up_weight: float = 0.3
+    iou_weight: float = 1.5
     rotate: Rotate = "yaw"
     max_tilt: float = 35.0
     flip: bool = True
@@ -112,15 +119,15 @@ class TrainConfig:
     def __post_init__(self) -> None:
         if self.steps is not None and self.epochs is not None:
             raise ValueError("give steps or epochs, not both")
-        for name, choices in (("schedule", Schedule), ("rotate", Rotate), ("precision", Precision)):
-            check_choice(name, getattr(self, name), get_args(choices))
+        for name in ("optimiser", "schedule", "rotate", "precision"):
+            check_choice(name, getattr(self, name), get_args(TrainConfig.__annotations__[name]))
         for name in ("steps", "batch_size", "accumulate", "log_every", "validate_every"):
             self._check(name, int, "a whole number above 0", lambda value: value > 0)
         for name in ("seed", "workers", "validation_rotations", "max_skipped"):
             self._check(name, int, "a whole number, 0 or more", lambda value: value >= 0)
         for name in ("epochs", "learning_rate"):
             self._check(name, float, "a number above 0", lambda value: 0 < value < math.inf)
-        for name in ("weight_decay", "clip", "up_weight", "jitter", "save_every"):
+        for name in ("weight_decay", "clip", "up_weight", "iou_weight", "jitter", "save_every"):
             self._check(name, float, "a number, 0 or more", lambda value: 0 <= value < math.inf)
         self._check("beta2", float, "at least 0 and below 1", lambda value: 0 <= value < 1)
         self._check("max_tilt", float, "from 0 to 180 degrees", lambda value: 0 <= value <= 180)
@@ -143,10 +150,10 @@ class TrainConfig:
         """The rate of step `step`, counted from 0, in a run of `steps`."""
         if self.schedule == "constant":
             return self.learning_rate
-        warm_up = math.ceil(steps / 10)
+        warm_up = math.ceil(steps / 20)
         if step < warm_up:
             return self.learning_rate * (step + 1) / warm_up
-        return self.learning_rate * (1 + math.cos(math.pi * (step - warm_up) / (steps - warm_up))) / 2
+        return self.learning_rate * (steps - step) / (steps - warm_up)
 
     def recipe(self) -> dict[str, Any]:
         """The settings that define a run, and so must be the same to resume it."""
@@ -159,6 +166,8 @@ PRESETS = {
     "paper": TrainConfig(
         epochs=400,
         batch_size=32,
+        optimiser="adamw",
+        iou_weight=0,
         learning_rate=1e-4,
         schedule="constant",
         beta2=0.999,

@@ -144,7 +144,6 @@ class _Trainer:
                 raise
             run.interrupted = run.step < run.steps
             self._record()
-        run.model.origin = f"last, step {run.step} of {run.steps}"
         if run.step:
             self._save()
 
@@ -192,6 +191,10 @@ class _Trainer:
         with _interrupts_held():
             run.history.append(record)
             self.terms.clear()
+        self._name_weights()
+
+    def _name_weights(self) -> None:
+        self.run.model.origin = f"last, step {self.run.step} of {self.run.steps}"  # a report quotes it
 
     def _validate(self, record: dict[str, float]) -> None:
         run, config = self.run, self.run.config
@@ -223,7 +226,7 @@ class _Trainer:
         state = {
             "step": run.step,  # also the schedule's position, the data's, and the state of its random draws
             "model": run.model.state_dict(),
-            "optimiser": self.take_step.optimiser.state_dict()["state"],
+            "optimiser": self.take_step.optimiser.state(),
             "torch_rng": torch.get_rng_state(),
             "history": run.history,
             "best": None if run.best is None else run.best.state_dict(),
@@ -236,9 +239,10 @@ class _Trainer:
     def _restore(self, state: dict[str, Any]) -> None:
         run = self.run
         run.model.load_state_dict(state["model"])
-        self.take_step.load_optimiser(state["optimiser"])
+        self.take_step.optimiser.load(state["optimiser"])
         torch.set_rng_state(state["torch_rng"])
         run.step, run.history = state["step"], state["history"]
+        self._name_weights()
         if state["best"] is not None:
             self._keep_best(state["best"], state["best_record"])
         self.saved_at, self.saved_step = time.perf_counter(), run.step

@@ -1,9 +1,10 @@
-"""The terms of the objective, L = L_seg + λ·L_eq (Eq. 20), and the loss on inferred up.
+"""The terms of the objective, L = L_seg + λ·L_eq (Eq. 20), and two beyond the paper: up, and soft IoU.
 
-Each is a sum divided by a count that the caller may give. With the count of the whole batch, the parts of a
-batch (accumulated, or on several processes) add up to exactly the loss of the whole. None waits for the GPU.
+Each mean is a sum divided by a count that the caller may give. With the whole batch's count, its parts
+(accumulated, or on several processes) add up to exactly the loss of the whole. None waits for the GPU.
 """
 
+import torch
 import torch.nn.functional as F
 from jaxtyping import Float, Int64, UInt8
 from torch import Tensor
@@ -50,3 +51,23 @@ def up_loss(
     if known is None:
         known = has_up.sum()
     return (0.5 * (1 - (inferred.float() * true).sum(-1)) * has_up).sum() / known.clamp(min=1)
+
+
+def soft_overlaps(
+    logits: Float[Tensor, "batch nodes classes"], labels: UInt8[Tensor, "batch nodes"]
+) -> Float[Tensor, "3 classes"]:
+    """For each class, sums over the labelled nodes of probability × truth, of probability, and of truth."""
+    probability = logits.float().softmax(-1)
+    truth = labels[..., None] == torch.arange(logits.shape[-1], device=labels.device)
+    terms = probability * truth, probability * (labels != UNLABELLED)[..., None], truth
+    return torch.stack([term.sum(1, dtype=torch.float32).sum(0) for term in terms])
+
+
+def iou_loss(overlaps: Float[Tensor, "3 classes"]) -> Float[Tensor, ""]:
+    """1 − mIoU with probabilities for predictions, from the `soft_overlaps` of a whole batch.
+
+    It is not in the paper. Every class that is present counts alike, so small ones are not drowned by walls.
+    """
+    intersection, predicted, true = overlaps
+    iou = intersection / (predicted + true - intersection + 1)
+    return ((1 - iou) * (true > 0)).sum() / (true > 0).sum().clamp(min=1)

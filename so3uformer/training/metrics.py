@@ -62,7 +62,8 @@ def check_labels(labels: Tensor, n_classes: int, name: str, where: Tensor) -> No
     """Refuse anything but class indices at the places marked by `where`."""
     if labels.is_floating_point():
         raise ValueError(f"{name} must hold integer class indices, not {labels.dtype}")
-    wrong = where & ((labels < 0) | (labels.long() >= n_classes))
+    labels = labels.long()
+    wrong = where & ((labels < 0) | (labels >= n_classes))
     if wrong.any():
         raise ValueError(f"{name} holds the label {int(labels[wrong][0])}, but there are {n_classes} classes")
 

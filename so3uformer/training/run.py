@@ -21,8 +21,8 @@ class Run:
     """The steps taken."""
     history: list[dict[str, float]] = field(default_factory=list)
     """Records of `step`, `seconds`, `learning_rate`, and the means since the record before of `loss`,
-    `segmentation`, `consistency`, `up` and `gradient_norm`. A validation adds `base_miou`, `so3_miou` and,
-    for a model that infers up, its median `up_error` in degrees."""
+    `segmentation`, `consistency`, `up`, `iou` and `gradient_norm`. A validation adds `base_miou`, `so3_miou`
+    and, for a model that infers up, its median `up_error` in degrees."""
     best: Any | None = None
     """A copy of the model, on the CPU, at the validation with the highest base mIoU; None before any."""
     best_record: dict[str, float] | None = None

@@ -15,9 +15,10 @@ from ..model.prediction import normalise
 from .batches import Batch
 from .config import TrainConfig
 from .devices import Team, autocast
-from .losses import consistency_loss, segmentation_loss, up_loss
+from .losses import consistency_loss, iou_loss, segmentation_loss, soft_overlaps, up_loss
+from .optimisers import Optimiser
 
-TERMS = ("loss", "segmentation", "consistency", "up", "gradient_norm")
+TERMS = ("loss", "segmentation", "consistency", "up", "iou", "gradient_norm")
 """What a step returns, in order."""
 
 _EAGER_STEPS = 3  # before a capture: they compile kernels, and allocate workspaces and the optimiser's state
@@ -36,7 +37,7 @@ class _Forward(nn.Module):
 
 
 class TrainingStep:
-    """Forward, backward, clipping and AdamW, for a model that is already on its device.
+    """Forward, backward, clipping and update, for a model that is already on its device.
 
     A step whose gradient is not finite leaves the weights and the optimiser as they were. With
     `config.cuda_graph`, the fourth call on a GPU captures the step, and batches must keep their shape.
@@ -46,28 +47,13 @@ class TrainingStep:
         self.config = config = config or TrainConfig()
         self.team = team or Team()
         self.consistency_weight: float = model.config.consistency_weight
-        named = [(name, p) for name, p in model.named_parameters() if p.requires_grad]
-        if not named:
+        self.parameters = [p for p in model.parameters() if p.requires_grad]
+        if not self.parameters:
             raise ValueError("the model has no parameter that requires a gradient")
-        self.parameters = [p for _, p in named]
         self.device = self.parameters[0].device
         graphed = self.device.type == "cuda" and config.cuda_graph and self.team.size == 1
-
-        decays = [name.endswith("weight") and p.ndim > 1 for name, p in named]
-        groups = [
-            {"params": params, "weight_decay": config.weight_decay * decayed}
-            for decayed in (True, False)
-            if (params := [p for p, decay in zip(self.parameters, decays, strict=True) if decay == decayed])
-        ]
-        self.optimiser = torch.optim.AdamW(
-            groups,
-            lr=torch.tensor(config.learning_rate, dtype=torch.float32, device=self.device),
-            betas=(0.9, config.beta2),
-            fused=True,
-            capturable=graphed,
-        )
-        # The flag that GradScaler uses to make a fused optimiser skip a step, without a look from the host.
-        self._skip = self.optimiser.found_inf = torch.zeros((), device=self.device)  # type: ignore[attr-defined]
+        self.optimiser = Optimiser(model, config, capturable=graphed)
+        self._model = model
 
         forward: Any = _Forward(model)
         self._unsynchronised: Any = nullcontext
@@ -79,6 +65,7 @@ class TrainingStep:
         self._forward = prepare(forward)
         self._segmentation_loss = prepare(segmentation_loss)
         self._consistency_loss = prepare(consistency_loss)
+        self._soft_overlaps = prepare(soft_overlaps)
         self._autocast = autocast(config.precision, self.device)
 
         self._stream = torch.cuda.Stream(self.device) if graphed else None
@@ -88,38 +75,35 @@ class TrainingStep:
     def __call__(self, batch: Batch, learning_rate: float | None = None) -> Float32[Tensor, " terms"]:
         """Take a step, and return its `TERMS` on the device."""
         if learning_rate is not None:
-            for group in self.optimiser.param_groups:
-                group["lr"].fill_(learning_rate)
+            self.optimiser.learning_rate.fill_(learning_rate)
         with torch.enable_grad():
             terms = self._step(batch) if self._stream is None else self._replay(batch, self._stream)
         # Neither a fused optimiser nor a replay tells caches that the weights have changed.
         torch.autograd.graph.increment_version(self.parameters)
         return terms
 
-    def load_optimiser(self, state: dict[int, Any]) -> None:
-        """Restore `optimiser.state_dict()["state"]`, from any device, before the first step."""
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
-
     def _step(self, batch: Batch) -> Tensor:
-        self.optimiser.zero_grad(set_to_none=True)
-        segmentation, consistency, up = terms = self.team.sum(self._backpropagate(batch))
+        self._model.zero_grad()
+        segmentation, consistency, up, iou = terms = self.team.sum(self._backpropagate(batch))
         gradients = [p.grad for p in self.parameters if p.grad is not None]
         norm = nn.utils.get_total_norm(gradients)
         if self.config.clip:
             nn.utils.clip_grads_with_norm_(self.parameters, self.config.clip, norm)
-        self._skip.copy_(~norm.isfinite())
-        self.optimiser.step()
-        loss = segmentation + self.consistency_weight * consistency + self.config.up_weight * up  # Eq. 20
+        self.optimiser.step(skip=~norm.isfinite())
+        loss = segmentation + self.consistency_weight * consistency  # Eq. 20
+        loss = loss + self.config.up_weight * up + self.config.iou_weight * iou
         return torch.cat([loss[None], terms, norm[None].float()])
 
     def _backpropagate(self, batch: Batch) -> Tensor:
-        """Accumulate the gradient of Eq. 20; return this process's share of its three terms."""
+        """Accumulate the gradient of Eq. 20; return this process's share of its terms."""
         counts = torch.stack([(batch.labels != UNLABELLED).sum(), batch.up.any(-1).sum()])
         labelled, known_up = self.team.sum(counts)
         panoramas = self.config.batch_size if self.team.size > 1 else len(batch.rgb)
         scale = self.team.size  # DDP averages the processes' gradients, and these are shares of a sum
-        terms = torch.zeros(3, device=self.device)
+        terms = torch.zeros(4, device=self.device)
         parts = list(zip(*(field.tensor_split(self.config.accumulate) for field in batch[:3]), strict=True))
+        # IoU is a ratio of sums over the whole batch, so parts that come one by one need a look ahead.
+        overlaps = self._look_ahead(parts) if self.config.iou_weight and len(parts) > 1 else None
 
         for index, (rgb, labels, up) in enumerate(parts):
             last = index == len(parts) - 1
@@ -132,6 +116,14 @@ class TrainingStep:
                     up_term = up_loss(inferred, up, known_up)
                     terms[2].add_(up_term.detach())
                     loss = loss + self.config.up_weight * up_term
+                if self.config.iou_weight:
+                    own = self._soft_overlaps(logits, labels)
+                    whole = self.team.sum(own.detach().clone()) if overlaps is None else overlaps
+                    iou_term = iou_loss(
+                        whole + (own - own.detach())
+                    )  # the whole's value, this part's gradient
+                    terms[3].add_(iou_term.detach() / (scale * len(parts)))
+                    loss = loss + self.config.iou_weight * iou_term
                 (scale * loss).backward()
 
             # Its target is detached, so this pass can wait until the first has freed its activations.
@@ -143,6 +135,15 @@ class TrainingStep:
                     terms[1].add_(loss.detach())
                     (scale * self.consistency_weight * loss).backward()
         return terms
+
+    @torch.no_grad()
+    def _look_ahead(self, parts: list[tuple[Tensor, ...]]) -> Tensor:
+        overlaps = []
+        for rgb, labels, _ in parts:
+            with self._autocast:
+                logits = self._model.run(normalise(rgb)).logits
+            overlaps.append(self._soft_overlaps(logits, labels))
+        return self.team.sum(torch.stack(overlaps).sum(0))
 
     def _synchronised(self, exchange_gradients: bool) -> AbstractContextManager[None]:
         return nullcontext() if exchange_gradients else self._unsynchronised()
@@ -160,7 +161,7 @@ class TrainingStep:
 
         if self._graph is None:
             self._inputs = Batch._make(None if field is None else field.clone() for field in batch)
-            self.optimiser.zero_grad(set_to_none=True)
+            self._model.zero_grad()
             gc.collect()  # an earlier run's graph must not be freed during the capture
             graph = torch.cuda.CUDAGraph()
             # A DataLoader's thread may pin memory meanwhile, which the default mode takes for an error.

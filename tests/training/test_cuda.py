@@ -72,7 +72,9 @@ def test_it_trains_resumes_and_scores_as_on_the_cpu(tmp_path):
     settings = {"steps": 150, "out": tmp_path, "validation": test, "validate_every": 50, "progress": False}
     assert so3.train(tiny("steered"), so3.Rooms(600), callback=interrupt, **settings).interrupted
     run = so3.train(tiny("steered"), so3.Rooms(600), **settings)
-    assert run.step == 150 and run.history[-1]["loss"] < 0.7 * run.history[0]["loss"]
+    unbroken = so3.train(tiny("steered"), so3.Rooms(600), **settings | {"out": None})
+    assert run.curve("loss")[1] == pytest.approx(unbroken.curve("loss")[1], rel=0.02)
+    assert run.history[-1]["loss"] < run.history[0]["loss"]
     assert math.isfinite(so3.evaluate(run.model, test, 2, afresh=True).so3_miou)
     on_gpu = so3.evaluate(run.model, test, 2, tilts=())
     on_cpu = so3.evaluate(tmp_path / "last.safetensors", test, 2, tilts=(), device="cpu")

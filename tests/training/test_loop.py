@@ -183,9 +183,9 @@ def test_presets_and_the_schedule():
     assert configure("paper").total_steps(999) == 12488
     assert configure("paper", steps=5).total_steps(999) == 5
     rates = [configure().learning_rate_at(step, 100) for step in range(100)]
-    assert rates[:10] == sorted(rates[:10]) and rates[9] == pytest.approx(3e-3)
-    assert rates[10:] == sorted(rates[10:], reverse=True) and 0 < rates[-1] < 1e-5
-    assert configure().learning_rate_at(0, 1) == 3e-3
+    assert rates[:5] == pytest.approx([1e-3, 2e-3, 3e-3, 4e-3, 5e-3])
+    assert rates[5:] == pytest.approx([5e-3 * left / 95 for left in range(95, 0, -1)])
+    assert configure().learning_rate_at(0, 1) == 5e-3
 
 
 @pytest.mark.parametrize(

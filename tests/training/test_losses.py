@@ -5,6 +5,7 @@ import torch.nn.functional as F
 import so3uformer as so3
 from so3uformer.training.batches import Batch
 from so3uformer.training.config import PRESETS
+from so3uformer.training.optimisers import Muon
 from so3uformer.training.step import TERMS, TrainingStep
 from tests.training.toy import Skies, toy_model
 
@@ -28,7 +29,12 @@ def test_a_step_has_the_gradient_of_equation_20_written_out(accumulate, recomput
         "consistency": ((z_rot - z[:, batch.node_map].detach()) ** 2).mean(),
         "up": 0.5 * (1 - (up * batch.up).sum(1))[known].mean(),
     }
-    expected["loss"] = expected["segmentation"] + 5 * expected["consistency"] + expected["up"]
+    p, truth = z.softmax(-1)[batch.labels != 255], batch.labels[batch.labels != 255]
+    ious = [p[truth == c, c].sum() / ((truth == c).sum() + p[truth != c, c].sum() + 1) for c in range(3)]
+    expected["iou"] = 1 - sum(ious) / 3
+    expected["loss"] = sum(
+        weight * term for weight, term in zip((1, 5, 0.3, 1.5), expected.values(), strict=True)
+    )
     expected["loss"].backward()
 
     model.checkpoint_blocks = recompute
@@ -55,6 +61,24 @@ def test_the_papers_preset_is_plain_adam():
     torch.testing.assert_close(model.state_dict(), reference.state_dict(), rtol=0, atol=3e-6)
 
 
+@pytest.mark.parametrize("pad", [False, True])
+def test_muon_follows_torchs(pad):
+    torch.manual_seed(0)
+    ours = [torch.randn(shape) for shape in [(48, 16), (16, 32), (48, 16), (20, 60), (16, 16, 3, 3)]]
+    theirs = [torch.nn.Parameter(matrix.flatten(1).clone()) for matrix in ours]
+    start = [matrix.clone() for matrix in ours]
+    muon = Muon(ours, weight_decay=0.3, pad=pad)
+    reference = torch.optim.Muon(theirs, 0.1, weight_decay=0.3, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        for matrix, twin in zip(ours, theirs, strict=True):
+            matrix.grad = torch.randn_like(matrix)
+            twin.grad = matrix.grad.flatten(1).clone()
+        muon.step(torch.tensor(0.1), skip=torch.tensor(False))
+        reference.step()
+    for matrix, twin, before in zip(ours, theirs, start, strict=True):  # torch's iterates in bfloat16
+        assert (matrix.flatten(1) - twin).norm() < 0.02 * (matrix - before).norm()
+
+
 def test_gradients_are_clipped():
     model = toy_model()
     terms = TrainingStep(model, so3.TrainConfig(clip=1e-3))(fixed_batch())
@@ -76,7 +100,7 @@ def test_a_batch_with_no_label_and_no_up_gives_zero_and_no_nan():
     batch, model = fixed_batch(), toy_model()
     batch = batch._replace(labels=torch.full_like(batch.labels, so3.UNLABELLED), up=0 * batch.up)
     terms = dict(zip(TERMS, TrainingStep(model)(batch).tolist(), strict=True))
-    assert terms["segmentation"] == terms["up"] == 0
+    assert terms["segmentation"] == terms["up"] == terms["iou"] == 0
     assert all(p.isfinite().all() and p.grad.isfinite().all() for p in model.parameters())
 
 
