@@ -17,6 +17,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from jaxtyping import Float
+from scipy.spatial.transform import Rotation
 from score_photos import STUDIED, measure, summary
 from torch import Tensor
 
@@ -29,20 +30,19 @@ from so3uformer.training.folder import write_json
 from so3uformer.training.records import describe_run
 from so3uformer.training.stored import FORMAT
 
-UPRIGHT_TILT = 12.0
+UPRIGHT_TILT = 10.0
 FLOOR, CEILING = (so3.INDOOR_CLASSES.index(name) for name in ("floor", "ceiling"))
 
 
 @dataclasses.dataclass
 class RoughRooms(so3.Rooms):
-    """Rooms as the model's two looks meet them, nearly upright or at any angle, and made less tidy."""
+    """Rooms as the backbone meets them, levelled by a guide that may be wrong, and made less tidy."""
 
     paint: float = 0.3
 
     def batch(self, indices: Iterable[int], rotations: Any = None, device: Any = "cpu") -> Sample:
         indices = list(indices)
-        turns = so3.random_rotations(len(indices), np.random.default_rng(indices)).as_matrix()
-        turns[::2] = np.eye(3)
+        turns = draw_misses(np.random.default_rng(indices), len(indices))
         sample = super().batch(indices, turns if rotations is None else turns @ rotations, device)
         points, ring = mesh_tables(self.rank, sample.rgb.device)
         height = (points * sample.up[:, None]).sum(dim=2)
@@ -52,6 +52,14 @@ class RoughRooms(so3.Rooms):
         missing = (height[..., None] > top + 1e-4) | (-height[..., None] > bottom + 1e-4)
         labels = sample.labels.masked_fill(missing[..., 0], so3.UNLABELLED)
         return Sample(rgb.masked_fill(missing, 0), labels, sample.up)
+
+
+def draw_misses(rng: np.random.Generator, count: int) -> Float[np.ndarray, "count 3 3"]:
+    """What levelling leaves: mostly nothing, or a tilt; at times the room is upside down, or at any angle."""
+    ranges = np.array([(0, 0), (0, 45), (150, 180), (45, 150)])
+    angles = rng.uniform(*ranges[rng.choice(len(ranges), count, p=(0.45, 0.2, 0.13, 0.22))].T)
+    headings = rng.uniform(0, 360, count)
+    return Rotation.from_euler("xz", np.stack([angles, headings], axis=1), degrees=True).as_matrix()
 
 
 @cache
@@ -113,6 +121,7 @@ def main() -> None:
     )
     parser.add_argument("--feature-dropout", type=float, default=PHOTO.feature_dropout)
     parser.add_argument("--colour-dropout", type=float, default=PHOTO.colour_dropout)
+    parser.add_argument("--backbone-dropout", type=float, default=PHOTO.backbone_dropout)
     parser.add_argument("--paint", type=float, default=0.3)
     parser.add_argument("--rotations", type=int, default=3, help="of each studied photograph, at the end")
     parser.add_argument("--no-graph", action="store_true", help="do not capture a CUDA graph")
@@ -120,7 +129,8 @@ def main() -> None:
 
     torch.manual_seed(0)
     settings = {
-        name: getattr(options, name) for name in ("backbone_layers", "feature_dropout", "colour_dropout")
+        name: getattr(options, name)
+        for name in ("backbone_layers", "feature_dropout", "backbone_dropout", "colour_dropout")
     }
     model = PhotoModel(dataclasses.replace(PHOTO, **settings), read_backbone())
     rooms = RoughRooms(options.steps * options.batch_size, 0, PHOTO.rank, UPRIGHT_TILT, paint=options.paint)

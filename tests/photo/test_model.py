@@ -20,9 +20,17 @@ def test_a_file_holds_our_part_alone_and_gives_the_same_answer(untrained, tmp_pa
 def test_training_moves_our_part_and_leaves_the_backbone(untrained):
     backbone = [x.clone() for x in untrained.backbone.buffers()]
     before = [layer.weight.clone() for layer in untrained.project]
+    untrained.config = dataclasses.replace(untrained.config, backbone_dropout=0)
     so3.train(untrained, so3.Rooms(1), steps=1, batch_size=1, weight_decay=0, device="cpu", progress=False)
     assert not any(layer.weight.equal(old) for layer, old in zip(untrained.project, before, strict=True))
     assert all(map(torch.equal, backbone, untrained.backbone.buffers()))
+
+
+def test_predict_commutes_with_a_rotation_of_the_mesh(untrained):
+    rgb = so3.Rooms(1)[0].rgb
+    turn = next(m for m in so3.icosphere(0).symmetries if np.linalg.det(m) > 0 and 0.1 < abs(m[2, 2]) < 0.9)
+    level, turned = untrained.predict(rgb), untrained.predict(so3.rotate_nodes(rgb, turn))
+    assert (turned.logits - so3.rotate_nodes(level.logits, turn)).norm() < 1e-2 * level.logits.norm()
 
 
 def test_new_classes_keep_all_but_the_head(untrained):

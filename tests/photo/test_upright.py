@@ -24,26 +24,26 @@ def upright_only(x):
     "matrix", [*so3.random_rotations(4, 0).as_matrix(), np.eye(3), np.diag([1.0, -1, -1])]
 )
 def test_a_network_tied_to_the_mesh_comes_to_turn_with_the_picture(matrix):
-    logits, up = run_upright(upright_only, picture(matrix))
+    logits, up = run_upright(upright_only, upright_only, picture(matrix))
     np.testing.assert_allclose(up[0], matrix[:, 2], atol=2e-3)
     np.testing.assert_allclose(logits[0], POINTS.numpy() @ matrix, atol=1e-2)
 
 
-@pytest.mark.parametrize(("first_up", "looks"), [((0.0, 0, 1), 2), ((1.0, 0, 0), 3)])
-def test_only_a_bad_first_look_costs_a_third(first_up, looks):
+@pytest.mark.parametrize(("first_up", "looks"), [((0.0, 0, 1), 1), ((1.0, 0, 0), 2)])
+def test_only_a_bad_guide_costs_a_second_look(first_up, looks):
     seen = []
 
     def run(x):
         seen.append(x)
-        return upright_only(x) if seen[1:] else Output(POINTS[None], torch.tensor([first_up]))
+        return upright_only(x)
 
-    logits, _ = run_upright(run, picture(np.eye(3)))
+    logits, _ = run_upright(lambda x: (x, torch.tensor([first_up])), run, picture(np.eye(3)))
     assert len(seen) == looks
     np.testing.assert_allclose(logits[0], POINTS, atol=1e-2)
 
 
-def test_a_blank_picture_has_no_up():
-    output = run_upright(lambda x: Output(x, torch.tensor([[0.0, 0, 1]])), torch.ones(1, len(POINTS), 3))
+def test_where_the_guide_finds_no_up_none_is_made_up():
+    output = run_upright(lambda x: (x, torch.full((1, 3), 1e-6)), upright_only, picture(np.eye(3)))
     assert not output.up.any()
 
 

@@ -33,7 +33,9 @@ class PhotoConfig(ModelConfig):
     """The backbone's blocks, from 1, whose outputs are used."""
     feature_dropout: float = 0.3
     """In training, the share of the backbone's channels that a panorama goes without."""
-    colour_dropout: float = 0.15
+    backbone_dropout: float = 0.25
+    """In training, the share of panoramas that go without any of them, as in `predict`'s first look."""
+    colour_dropout: float = 0.1
     """In training, the share of panoramas whose colours reach the backbone alone."""
 
     def __post_init__(self) -> None:
@@ -62,7 +64,7 @@ PHOTO = PhotoConfig(
 class PhotoModel(nn.Module):
     """`SO3UFormer`'s interface, for real photographs. The backbone is not among its parameters.
 
-    The backbone has a top and a bottom, so `run` is not equivariant. `predict` nearly is: it looks twice.
+    The backbone has a top and a bottom, so `run` is not equivariant. `predict` levels the picture first.
     """
 
     def __init__(self, config: PhotoConfig, backbone: Mapping[str, Tensor]) -> None:
@@ -71,10 +73,9 @@ class PhotoModel(nn.Module):
         self.config = config
         self.views = Views(config.rank)
         self.backbone = Backbone(backbone, GRID)
-        self.project = nn.ModuleList(
-            Linear(len(config.backbone_layers) * WIDTH, config.widths[config.rank - 1 - rank])
-            for rank in FEATURE_RANKS
-        )
+        widths = (config.widths[config.rank - 1 - rank] for rank in FEATURE_RANKS)
+        features = len(config.backbone_layers) * WIDTH
+        self.project = nn.ModuleList(Linear(features, width, bias=False) for width in widths)
         self.lift = nn.ModuleList(ops.SparseMap(patch_lift(rank)) for rank in FEATURE_RANKS)
         self.network = SO3UFormer(config)
 
@@ -91,17 +92,20 @@ class PhotoModel(nn.Module):
         patches = self.backbone((self.views(x) - black) / (white - black), self.config.backbone_layers)
         patches = patches.reshape(len(x), -1, patches.shape[2])
         if self.training:  # neither a few channels nor the renderer's colours may be relied on
-            patches = patches * F.dropout(torch.ones_like(patches[:, :1]), self.config.feature_dropout)
-            dropped = torch.rand_like(x[:, :1, :1]) < self.config.colour_dropout
-            x = torch.where(dropped, x.mean(dim=1, keepdim=True), x)
+            lot = torch.rand_like(x[:, :1, :1])
+            kept = F.dropout(torch.ones_like(patches[:, :1]), self.config.feature_dropout)
+            patches = patches * (kept * (lot >= self.config.backbone_dropout))
+            x = torch.where(lot > 1 - self.config.colour_dropout, x.mean(dim=1, keepdim=True), x)
         extra = [lift(project(patches)) for project, lift in zip(self.project, self.lift, strict=True)]
         return self.network.run(x, extra=extra)
 
     def predict(self, rgb: Any) -> Prediction:
-        """As `SO3UFormer.predict`. A first look finds up; the labels come from a second, upright one."""
+        """As `SO3UFormer.predict`. The colours alone give a first up; the backbone then looks upright."""
 
         def run(x: Tensor) -> Output:
-            logits, up = zip(*(run_upright(self.run, one) for one in x.split(1)), strict=True)
+            logits, up = zip(
+                *(run_upright(self.network.run, self.run, one) for one in x.split(1)), strict=True
+            )
             return Output(torch.cat(logits), torch.cat(up))
 
         was_training, self.training = self.training, False

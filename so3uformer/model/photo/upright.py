@@ -1,7 +1,7 @@
 """Run a network that prefers upright pictures on a picture that is tilted in any way.
 
-This is canonicalisation (Kaba et al. 2023) with the network as its own guide: infer up, turn the picture so
-that it is on top, look again, and turn the answer back.
+This is canonicalisation (Kaba et al. 2023): an equivariant guide infers up, the picture is turned to put
+it on top, the network looks, and its answer is turned back. The whole is as equivariant as the guide.
 """
 
 from collections.abc import Callable
@@ -16,18 +16,20 @@ from ... import geometry
 from ...geometry.taps import Taps, weighted_sum
 from ..network import Output
 
-_UPRIGHT = np.cos(np.radians(20))  # a look that finds up farther than this from the top is repeated
-_MOST_LOOKS = 3
-_BLANK = 1e-3
+Look = Callable[[Tensor], tuple[Tensor, Any]]
+
+_UPRIGHT = np.cos(np.radians(8))  # a look that finds up farther than this from the top is repeated
+_MOST_LOOKS = 2
+_SYMMETRIC = 2e-3
 
 
-def run_upright(run: Callable[[Tensor], tuple[Tensor, Any]], x: Float[Tensor, "1 nodes 3"]) -> Output:
-    """`run(x)`, computed in the frame that the picture itself defines."""
-    logits, up = run(x)
-    if x.std(dim=1).max() < _BLANK:  # any up would come from the layout of the views
+def run_upright(guide: Look, run: Look, x: Float[Tensor, "1 nodes 3"]) -> Output:
+    """`run(x)`, computed in the frame that the picture itself defines. `guide(x)` gives the first up."""
+    logits, up = guide(x)
+    if up.norm() < _SYMMETRIC:  # a blank or symmetric picture has no frame of its own
         return Output(logits, torch.zeros_like(up))
     frame = np.eye(3)
-    for _ in range(_MOST_LOOKS - 1):
+    for _ in range(_MOST_LOOKS):
         frame = picture_frame(x[0], _unit(up) @ frame)
         logits, up = run(turn(x, frame))
         if _unit(up)[2] > _UPRIGHT:
