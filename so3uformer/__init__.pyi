@@ -56,3 +56,5 @@ from .datasets.pose35_copy import write_pose35 as write_pose35
 from .datasets.stanford import Stanford2D3D as Stanford2D3D
 from .segmentation import Segmentation as Segmentation
 from .segmentation import segment as segment
+from .training.losses import iou_loss as iou_loss
+from .training.losses import soft_overlaps as soft_overlaps

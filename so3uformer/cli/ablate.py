@@ -51,6 +51,8 @@ def ablate(
     from ..training.config import configure
     from ..training.devices import Team
 
+    if seeds and "seed" in (settings or {}):
+        raise ValueError("give --seed or --seeds, not both")
     config = configure(preset, **settings or {})
     changes = parse_overrides(overrides)
     size = size or ("full" if preset == "paper" else "tiny")

@@ -33,7 +33,8 @@ def train(
     overrides
         Change a field of the model's config, such as quadrature=false or widths=16,32. May be repeated.
     weights
-        Fine-tune this bundled model or file instead. It gets a new head if the data has other classes.
+        Fine-tune this bundled model or file instead, best with a lower --learning-rate. It gets a new head
+        if the data has other classes.
     preset
         The recipe.
     """

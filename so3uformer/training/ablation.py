@@ -102,7 +102,7 @@ def ablate(
             if row.variant == "planar":
                 model: Any = PlanarUNet(PlanarConfig(reference.rank, dataset.classes, dataset.ignore_index))
             else:
-                model = build(row.variant, size, **shared | row.switches)
+                model = build(row.variant, size, **shared | row.switches | {"name": name})
             recipe = replace(config, seed=seed, **row.settings)
             folder = path.parent / f"{name}-{seed}"
             run = train(model, dataset, preset=recipe, out=folder, validation=validation, callback=callback)

@@ -59,7 +59,8 @@ class TrainingStep:
         self._unsynchronised: Any = nullcontext
         if self.team.size > 1:
             # The consistency pass does not reach the parameters that infer up.
-            forward = DistributedDataParallel(forward, broadcast_buffers=False, find_unused_parameters=True)
+            unused = bool(self.consistency_weight) and getattr(model.config, "infer_up", False)
+            forward = DistributedDataParallel(forward, find_unused_parameters=unused)
             self._unsynchronised = forward.no_sync
         prepare: Any = torch.compile if config.compile else lambda function: function
         self._forward = prepare(forward)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -77,6 +79,15 @@ def test_muon_follows_torchs(pad):
         reference.step()
     for matrix, twin, before in zip(ours, theirs, start, strict=True):  # torch's iterates in bfloat16
         assert (matrix.flatten(1) - twin).norm() < 0.02 * (matrix - before).norm()
+
+
+def test_compiled_steps_equal_eager_ones(monkeypatch):
+    # Tracing is what can go wrong here; generating code would need a C++ compiler.
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="aot_eager", fullgraph=True))
+    batch = fixed_batch()
+    compiled, eager = (TrainingStep(toy_model(), so3.TrainConfig(compile=on)) for on in (True, False))
+    for _ in range(2):
+        torch.testing.assert_close(compiled(batch), eager(batch), rtol=1e-3, atol=1e-7)
 
 
 def test_gradients_are_clipped():
