@@ -58,3 +58,5 @@ from .segmentation import Segmentation as Segmentation
 from .segmentation import segment as segment
 from .training.losses import iou_loss as iou_loss
 from .training.losses import soft_overlaps as soft_overlaps
+from .datasets.base import Sample as Sample
+from .datasets.base import SphereDataset as SphereDataset
