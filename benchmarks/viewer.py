@@ -87,13 +87,19 @@ def time_the_demo(lab: Lab, scene: str) -> None:
     card.root.get_by_role("button", name="Play").click()
     lab.page.wait_for_timeout(6000)
     card.press("Pause")
-    forward, draws = lab.value("forward, draws", "for model in w.models.values(): del model.predict")
-    frame = (draws[-1][0] - draws[0][0]) / (len(draws) - 1)
-    models, python = (sum(seconds for _, seconds in log) / len(draws) for log in (forward, draws))
-    print(
-        f"rotation({scene}) playing: {1 / frame:.1f} frames a second, of three models each. Outside the forward "
-        f"passes: {1 - models / frame:.0%} of a frame, {(python - models) / frame:.0%} being Python's own work"
-    )
+    report(f"rotation({scene}), playing", *lab.value("forward, draws"))
+    lab.clear()
+    lab.do("forward.clear(); draws.clear()\nfor i in range(30): w.roll = 5 * i + 1")
+    report(f"rotation({scene}), with nothing drawn", *lab.value("forward, draws"))
+    lab.do("for model in w.models.values(): del model.predict")
+
+
+def report(name: str, forward: list[tuple[float, float]], draws: list[tuple[float, float]]) -> None:
+    """Both logs hold starts and durations. The first and last frames are left out."""
+    start, stop, count = draws[1][0], draws[-1][0], len(draws) - 2
+    models = sum(seconds for at, seconds in forward if start <= at < stop)
+    outside = 1 - models / (stop - start)
+    print(f"{name}: {count / (stop - start):.1f} frames a second, {outside:.0%} outside the forward passes")
 
 
 def compare_with_plotly(lab: Lab, rank: int) -> None:
@@ -104,9 +110,7 @@ def compare_with_plotly(lab: Lab, rank: int) -> None:
     lab.page.locator(".js-plotly-plot canvas").first.wait_for()
     lab.page.wait_for_timeout(2000)
     theirs = repaint(lab, "w.data[0].intensity = np.sin((i + 2) * x)")
-    print(
-        f"repaint at rank {rank}: {ours:.0f} ms; plotly's FigureWidget: {theirs:.0f} ms, {theirs / ours:.1f} times as long"
-    )
+    print(f"repaint at rank {rank}: {ours:.0f} ms; plotly's FigureWidget: {theirs / ours:.1f} times as long")
 
 
 def main() -> None:
@@ -116,7 +120,7 @@ def main() -> None:
         jupyter_lab(browser, Path(folder)) as lab,
     ):
         time_explorers(lab)
-        for scene in ("0", "'hotel_room'"):
+        for scene in ("", "'hotel_room'"):
             time_the_demo(lab, scene)
         for rank in (4, 7):
             compare_with_plotly(lab, rank)

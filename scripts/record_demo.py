@@ -47,10 +47,10 @@ def main(out: Path) -> None:
         chromium() as browser,
         jupyter_lab(browser, Path(folder)) as lab,
     ):
-        frames = list(drag(lab.show("sphereviz.rotation(camera=[0, 0, 1]).finish()")))
+        frames = list(drag(lab.show("sphereviz.rotation().finish()")))
     frames = [frame.crop((0, 0, *frames[0].size)) for frame in frames]
     durations = [PAUSE_MS, *[STEP_MS] * (len(frames) - 2), 2 * PAUSE_MS]
-    for quality in (90, 80, 65, 50):
+    for quality in (88, 80, 65, 50):
         film = io.BytesIO()
         frames[0].save(
             film, "WEBP", save_all=True, append_images=frames[1:], duration=durations, quality=quality

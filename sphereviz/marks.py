@@ -41,6 +41,8 @@ class Arrows:
     colour: str = "ink"
     labels: Sequence[str] = ()
     width: float = 2.0
+    see_through: bool = False
+    """In live views, show faintly what is behind the globe."""
 
     def __post_init__(self) -> None:
         self.points, self.vectors = np.broadcast_arrays(_points(self.points), _points(self.vectors))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from jaxtyping import Float32, UInt8
 from PIL import Image
 
@@ -17,11 +18,16 @@ import so3uformer as so3
 from so3uformer.datasets.base import Sample
 from so3uformer.datasets.images import as_photo
 from so3uformer.geometry import as_matrix, rank_of
+from so3uformer.training.metrics import class_iou, confusion_matrix, mean_present
 
 from .fields import Colours, as_array
 
 PICTURE_RANK = 7
-_ROOMS_ON_OFFER = 6
+FIRST_ROOM = 4
+"""The test room that explorers open on: a bright bedroom, easy to recognise on a small globe."""
+EYE_LEVEL = [0.0, 8.0, 1.0]
+"""A camera that shows a room's floor as well as its ceiling."""
+_ROOMS_ON_OFFER = 8
 
 Nodes = tuple[Float32[np.ndarray, "nodes 3"], UInt8[np.ndarray, " nodes"]]
 
@@ -47,7 +53,21 @@ class Scene(ABC):
         return self._for_display()[1]
 
     def has_truth_for(self, model: Any) -> bool:
-        return self.labelled and self.classes in (None, tuple(model.config.classes))
+        classes = tuple(model.config.classes)
+        return self.labelled and self.classes in (None, classes) and all(self._held_classes < len(classes))
+
+    def miou(self, predicted: np.ndarray, truth: np.ndarray, n_classes: int) -> float:
+        """In percent, over the classes that the scene holds.
+
+        The paper's mean also counts a class that is only predicted. On one picture, a single stray node would
+        then move it by several points.
+        """
+        confusion = confusion_matrix(torch.tensor(predicted), torch.tensor(truth), n_classes).numpy()
+        return float(mean_present(np.nan_to_num(class_iou(confusion))[self._held_classes]))
+
+    @cached_property
+    def _held_classes(self) -> np.ndarray:
+        return np.setdiff1d(self.truth, so3.UNLABELLED)
 
     def _for_display(self) -> Nodes:
         return self.turned(PICTURE_RANK, np.eye(3))

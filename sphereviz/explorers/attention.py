@@ -18,12 +18,12 @@ from ..controls import Choice, Control, Play, Toggle
 from ..fields import Scalars
 from ..frame import Frame, Globe
 from ..marks import Arcs, Mark, Markers
-from ..scenes import PICTURE_RANK, Scene
+from ..scenes import EYE_LEVEL, FIRST_ROOM, PICTURE_RANK, Scene
 from .looking import BUNDLED, SceneExplorer
 
 TERMS = {"content": "content", "bias": "position bias", "log_area": "log area", "steering": "steering"}
 _DECADES = 4  # of the receptive field's colour bar
-_START = 436  # a node that faces the starting camera
+_START = 436  # a node near the middle of the starting view
 _LARGE, _SMALL = 215, 105
 
 
@@ -98,7 +98,7 @@ class Attention(SceneExplorer):
                     Globe(
                         picture,
                         "Attention, close up",
-                        caption="A disc's area is that neighbour's weight",
+                        caption="The ringed node weighs each neighbour by its disc's area",
                         marks=self._discs(spots),
                         view="globe",
                         focus=spots[0],
@@ -123,6 +123,11 @@ class Attention(SceneExplorer):
         decades = np.log10(np.where(reach > 0, reach, np.nan) / (reach.max() or 1)).round(2)
         field = Scalars(decades, "log₁₀ influence", (-_DECADES, 0), "magma")
         self._reach = (self._pass_key, self.node), field, self.rotation
+
+    def close(self) -> None:
+        super().close()
+        self._pass_key = None
+        self.__dict__.pop("_pass", None)  # IPython keeps every cell's result, and a trace is large
 
     def export_states(self) -> Iterator[Mapping[str, Any]]:
         for model in self.models:
@@ -162,14 +167,14 @@ class Attention(SceneExplorer):
     def _discs(self, spots: np.ndarray) -> list[Mark]:
         strongest = int(self.weights.argmax())
         marks: list[Mark] = [
-            Arcs(spots[0], spot, "yellow", width=0.5 + 12 * float(weight))
+            Arcs(spots[0], spot, "yellow", width=0.5 + 5 * float(weight))
             for spot, weight in zip(spots[1:], self.weights[1:], strict=True)
             if weight > 0.02
         ]
         for j, (spot, weight) in enumerate(zip(spots, self.weights, strict=True)):
             label = [f"{weight:.0%}"] * (j == strongest)
-            marks.append(Markers(spot, "yellow" if j else "ink", label, max(1, 24 * float(weight) ** 0.5)))
-        return marks
+            marks.append(Markers(spot, "yellow", label, max(1, 24 * float(weight) ** 0.5)))
+        return [*marks, Markers(spots[0], size=max(6, 3 + 24 * float(self.weights[0]) ** 0.5), hollow=True)]
 
     def _receptive_field(self) -> Globe:
         waiting = Scalars(np.full(12, np.nan), "log₁₀ influence", (-_DECADES, 0), "magma"), self.rotation
@@ -221,12 +226,12 @@ class Attention(SceneExplorer):
             return f"With no term to tell them apart, each of the {count} nodes gets the same weight."
         leader = TERMS[max(spans, key=spans.__getitem__)]
         return (
-            f"Node {self.query} shares its attention among {count} nodes, and keeps {itself:.0%} for itself. "
+            f"Node {self.query} shares its attention among {count} nodes, and keeps {itself:.1%} for itself. "
             f"The {leader} term matters most here. Red raises a weight; blue lowers it."
         )
 
 
-def attention(scene: Any = 0, models: Any = BUNDLED, **state: Any) -> Attention:
+def attention(scene: Any = FIRST_ROOM, models: Any = BUNDLED, **state: Any) -> Attention:
     """Read a model's attention: the weights at a node, the terms of their logits, and the receptive field.
 
     Switching a term off changes these weights alone; the rest of the network runs as it was trained.
@@ -236,4 +241,4 @@ def attention(scene: Any = 0, models: Any = BUNDLED, **state: Any) -> Attention:
         state: Starting values of the traits `model`, `block`, `head`, `node`, `content`, `bias`, `log_area`,
             `steering`, `yaw`, `pitch` and `roll`.
     """
-    return Attention(scene, models, **state)
+    return Attention(scene, models, **{"camera": EYE_LEVEL, **state})

@@ -14,57 +14,67 @@ from ..controls import Button, Control, Play, Toggle
 from ..fields import Labels
 from ..frame import Frame, Globe, Panel, Score
 from ..marks import Arrows, Mark
-from ..scenes import class_names
+from ..scenes import EYE_LEVEL, FIRST_ROOM, class_names, open_models
 from ..turning import angles, mesh_symmetry
 from .looking import BUNDLED, SceneExplorer
 from .tilting import SWEEP, Result, TiltTest, tilt_of
 
 _COLOURS = ("orange", "blue", "green", "purple", "sky", "yellow")
-_KNOWN_AS = {"baseline": "SphereUFormer", "paper": "SO3UFormer", "steered": "infers up"}
+_KNOWN_AS = {"baseline": "SphereUFormer", "paper": "SO3UFormer", "steered": "infers up", "photo": "DINOv2"}
 _WRONG = "#e0305a"  # unlike the colour of any indoor class
+_HINTS = (
+    "The models run again on every turn of the picture.",
+    "The models were run on each turn beforehand.",
+)
 _GLOBE = 230
 
 
 def _up_arrow(up: np.ndarray | None, label: str, colour: str = "ink") -> list[Mark]:
-    return [] if up is None else [Arrows(0.72 * up, 0.38 * up, colour, [label], width=3)]
+    return [] if up is None else [Arrows(0.72 * up, 0.38 * up, colour, [label], width=3, see_through=True)]
 
 
 class RotationDemo(SceneExplorer):
     """What `rotation` returns. `results` and `scores` are those of the frame on show."""
 
     title = "Tilt the camera. Which model still sees the room?"
-    hint = "Drag any globe. The models run again on every turn of the picture."
 
     turn_back = traitlets.Bool(False)
     """Show predictions in the scene's own frame, where an equivariant model's stands still."""
+
+    photo_model = traitlets.Bool(False)
+    """Also run the bundled `photo` model, which is slower but made for real photographs."""
 
     results: dict[str, Result]
     _test: TiltTest | None = None
 
     @property
     def scores(self) -> dict[str, float]:
-        """In percent: mIoU or, for a scene with no labels, agreement with the model's upright prediction."""
+        """In percent: `Scene.miou` or, for a scene with no labels, agreement with the upright answer."""
         return {name: result.score for name, result in self.results.items()}
 
     @property
     def test(self) -> TiltTest:
-        if self._test is None or self._test.scene is not self._shelf[self.scene]:
-            self._test = TiltTest(self._shelf[self.scene], self.models)
+        scene, models = self._shelf[self.scene], self.models
+        if self.photo_model:
+            models = models | open_models("photo")
+        if self._test is None or (self._test.scene, self._test.models) != (scene, models):
+            self._test = TiltTest(scene, models)
         return self._test
 
     def draw(self) -> Frame:
         test, rotation = self.test, self.rotation
         self.results = test.at(rotation)
-        self._colours = dict(zip(self.models, cycle(_COLOURS), strict=False))
+        self.hint = "Drag any globe. " + _HINTS[self.recording]
+        self._colours = dict(zip(self.test.models, cycle(_COLOURS), strict=False))
         pose = {"turned": rotation, "follows": not self.turn_back}
         return Frame(
             [
-                [*self._references(), *(self._prediction(name, pose) for name in self.models)],
-                [self._chart(), *(self._mistakes(name, pose) for name in self.models)],
+                [*self._references(), *(self._prediction(name, pose) for name in self.test.models)],
+                [self._chart(), *(self._mistakes(name, pose) for name in self.test.models)],
             ],
             [
                 [Play(), *self.presets(), *self._levelling(), *self.scene_controls()],
-                [*self.angle_sliders(), Toggle("turn_back", "Turn predictions back")],
+                [*self.angle_sliders(), Toggle("turn_back", "Turn predictions back"), *self._photo_switch()],
             ],
             self._message(),
             unfinished=len(test.curve) < len(SWEEP),
@@ -87,12 +97,22 @@ class RotationDemo(SceneExplorer):
             for rotation in rotations:
                 yield from ({"scene": scene, **angles(rotation), "turn_back": b} for b in (False, True))
 
+    def _photo_switch(self) -> list[Control]:
+        useful = self.photo_model or not (
+            self.test.scene.labelled or self.recording or "photo" in self.models
+        )
+        return (
+            [Toggle("photo_model", "Photo model (slower)")]
+            if useful and "photo" in so3.bundled_names()
+            else []
+        )
+
     def _up_finder(self) -> str | None:
         """The last model that sees an up in this frame."""
         return next((name for name in reversed(self.results) if self.results[name].up is not None), None)
 
     def _levelling(self) -> list[Control]:
-        if not any(model.config.infer_up for model in self.models.values()):
+        if not any(model.config.infer_up for model in self.test.models.values()):
             return []
         name = self._up_finder()
         state = angles(so3.levelling(self.results[name].up) * self.rotation) if name else {}
@@ -100,11 +120,11 @@ class RotationDemo(SceneExplorer):
 
     def _references(self) -> list[Panel]:
         scene, rotation, finder = self.test.scene, self.rotation, self._up_finder()
-        tilt = Score(f"{tilt_of(rotation):.0f}°", "tilt" if scene.up is not None else "from as given")
+        tilt = Score(f"{tilt_of(rotation):.0f}°", "tilt" if scene.up is not None else "tilt added")
         marks = _up_arrow(scene.up, "up")
         photo = Globe(scene.picture, "Picture", follows=True, marks=marks, score=tilt, height=_GLOBE)
         if self.test.has_truth:
-            truth = Labels(scene.truth, class_names(next(iter(self.models.values()))))
+            truth = Labels(scene.truth, class_names(next(iter(self.test.models.values()))))
             return [photo, Globe(truth, "Truth", follows=not self.turn_back, height=_GLOBE)]
         if finder is None:
             photo.span = 2
@@ -118,7 +138,7 @@ class RotationDemo(SceneExplorer):
             (f"{result.score:.0f}", "mIoU") if self.test.has_truth else (f"{result.score:.0f}%", "unchanged")
         )
         return Globe(
-            Labels(result.labels, class_names(self.models[name])),
+            Labels(result.labels, class_names(self.test.models[name])),
             f"{name} · {_KNOWN_AS[name]}" if name in _KNOWN_AS else name,
             marks=_up_arrow(result.up, "its up", colour),
             score=Score(text, unit, result.score / 100, colour),
@@ -127,13 +147,13 @@ class RotationDemo(SceneExplorer):
         )
 
     def _mistakes(self, name: str, pose: dict[str, Any]) -> Globe:
-        result, classes = self.results[name], self.models[name].config.classes
+        result, classes = self.results[name], self.test.models[name].config.classes
         wrong = (result.labels != result.expected) & (result.expected != so3.UNLABELLED)
         verb = "should be" if self.test.has_truth else "was"
         missed = np.where(wrong, result.expected, np.uint8(so3.UNLABELLED))
         return Globe(
             Labels(missed, [f"{verb} {label}" for label in classes], [_WRONG] * len(classes)),
-            "Its mistakes" if self.test.has_truth else "What changed",
+            f"{name}'s mistakes" if self.test.has_truth else f"{name}'s changes",
             caption=f"{wrong.mean():.0%} of the sphere",
             view="map",
             legend=False,
@@ -166,7 +186,7 @@ class RotationDemo(SceneExplorer):
         test, tilt, finder = self.test, tilt_of(self.rotation), self._up_finder()
         if tilt < 0.5:
             measure = (
-                "mIoU is the overlap of a prediction with the truth, averaged over classes: 100 is perfect."
+                "mIoU is the overlap of a prediction with the truth, averaged over the room's classes."
                 if test.has_truth
                 else "With no labels to go by, each model is compared with its own answer before the turn."
             )
@@ -185,13 +205,14 @@ class RotationDemo(SceneExplorer):
         return message
 
 
-def rotation(scene: Any = 0, models: Any = BUNDLED, **state: Any) -> RotationDemo:
+def rotation(scene: Any = FIRST_ROOM, models: Any = BUNDLED, **state: Any) -> RotationDemo:
     """Turn a panorama by hand, and compare what models make of it.
 
     Args:
         scene: The index of a generated test room, the name of a sample panorama, a dataset's `Sample`, or a
             panorama as `so3uformer.segment` takes it.
         models: Bundled names, paths or models, in a list or a mapping from titles.
-        state: Starting values of the traits `yaw`, `pitch`, `roll`, `turn_back`, `view` and `camera`.
+        state: Starting values of the traits `yaw`, `pitch`, `roll`, `turn_back`, `photo_model`,
+            `view` and `camera`.
     """
-    return RotationDemo(scene, models, **state)
+    return RotationDemo(scene, models, **{"camera": EYE_LEVEL, **state})

@@ -67,7 +67,7 @@ class TiltTest:
         labels, _, up = model.predict(rgb)
         up = up if up is not None and up.any() else None
         if self.has_truth:
-            return Result(labels, truth, so3.mean_iou(labels, truth, len(model.config.classes)), up)
+            return Result(labels, truth, self.scene.miou(labels, truth, len(model.config.classes)), up)
         if not self.scene.labelled:
             labels = np.maximum(labels, truth)  # invalid regions stay unlabelled
         before = so3.rotate_nodes(self.upright[name].labels, rotation) if self.upright else labels

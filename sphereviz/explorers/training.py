@@ -14,7 +14,7 @@ from ..controls import Slider
 from ..explorer import Explorer
 from ..fields import Labels
 from ..frame import Frame, Globe, Panel, Score
-from ..scenes import Shelf, class_names
+from ..scenes import EYE_LEVEL, FIRST_ROOM, Shelf, class_names
 
 _TILT = 120
 _SECONDS_APART = 0.5  # a GPU reports far more often than anyone can watch
@@ -33,10 +33,10 @@ class TrainingMonitor(Explorer):
     """What `training` returns. Give it to `so3uformer.train` as the `callback`."""
 
     title = "Watch a model learn"
-    hint = "Level and tilted pictures are scored alike. A gap between the two is reliance on gravity."
+    hint = "The same scene, level and tilted. A gap between the two shows that the model leans on gravity."
 
-    snapshot = traitlets.CInt(0, min=0)
-    """Which of the predictions kept so far is on show. It follows the newest, until it is moved back."""
+    step = traitlets.CInt(0, min=0)
+    """The prediction on show is the one kept nearest to this step. It follows the run unless moved back."""
 
     def __init__(self, scene: Any, **state: Any) -> None:
         shelf = Shelf()
@@ -54,19 +54,18 @@ class TrainingMonitor(Explorer):
         snapshot = self._take(run)
         with self._lock:
             kept = [old for old in self._snapshots if old.step < run.step] if run is self._run else []
-            following = self.snapshot >= len(kept) - 1 or len(kept) >= _MOST_SNAPSHOTS
+            following = not kept or self.step >= kept[-1].step
             self._snapshots = [*kept[:: 2 if len(kept) >= _MOST_SNAPSHOTS else 1], snapshot]
             self._run, self._seen = run, time.monotonic()
-            self.set(snapshot=len(self._snapshots) - 1 if following else self.snapshot)
+            self.set(step=run.step if following else self.step)
 
     def draw(self) -> Frame:
         picture = Globe(self._scene.picture, "Picture", height=_GLOBE)
         if self._run is None:
             waiting = "Waiting for a run: so3.train(model, rooms, validation=..., callback=monitor)"
             return Frame([[picture]], message=waiting)
-        if self.snapshot >= len(self._snapshots):
-            raise ValueError(f"the snapshots are 0 to {len(self._snapshots) - 1}, not {self.snapshot}")
-        shown, classes = self._snapshots[self.snapshot], class_names(self._run.model)
+        shown = min(self._snapshots, key=lambda snapshot: abs(snapshot.step - self.step))
+        classes = class_names(self._run.model)
         globes: list[Panel] = [picture]
         if shown.scores:
             globes.append(Globe(Labels(self._scene.truth, classes), "Truth", height=_GLOBE))
@@ -76,18 +75,18 @@ class TrainingMonitor(Explorer):
             if shown.scores:
                 globe.score = Score(f"{shown.scores[i]:.0f}", "mIoU here", shown.scores[i] / 100, colour)
             globes.append(globe)
-        rewind = Slider("snapshot", "Rewind", 0, len(self._snapshots) - 1)
+        rewind = Slider("step", "Rewind to step", 0, self._run.steps)
         return Frame([globes, self._charts(shown.step)], [[rewind]], self._message())
 
     def export_states(self) -> Iterator[Mapping[str, Any]]:
-        return ({"snapshot": index} for index in range(len(self._snapshots)))
+        return ({"step": snapshot.step} for snapshot in self._snapshots)
 
     def _take(self, run: Any) -> _Snapshot:
         model, scene = run.model, self._scene
         inputs = [scene.turned(model.config.rank, turn) for turn in (np.eye(3), self._turn)]
         labels = tuple(model.predict(rgb).labels for rgb, _ in inputs)
         pairs = zip(labels, inputs, strict=True) if scene.has_truth_for(model) else ()
-        scores = (so3.mean_iou(guess, truth, len(model.config.classes)) for guess, (_, truth) in pairs)
+        scores = (scene.miou(guess, truth, len(model.config.classes)) for guess, (_, truth) in pairs)
         return _Snapshot(run.step, labels, tuple(scores))
 
     def _charts(self, step: int) -> list[Panel]:
@@ -128,14 +127,14 @@ class TrainingMonitor(Explorer):
         )
 
 
-def training(run: Any = None, scene: Any = 0, **state: Any) -> TrainingMonitor:
+def training(run: Any = None, scene: Any = FIRST_ROOM, **state: Any) -> TrainingMonitor:
     """A monitor to display and then pass to `so3uformer.train` as its `callback`.
 
     Args:
         run: A finished run, to show it after the fact.
         scene: What to predict, as for `rotation`. For other data than rooms, give one of its samples.
     """
-    monitor = TrainingMonitor(scene, **state)
+    monitor = TrainingMonitor(scene, **{"camera": EYE_LEVEL, **state})
     if run is not None:
         monitor(run)
     return monitor

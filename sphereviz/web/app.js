@@ -50,6 +50,9 @@ export class App {
       this.width = contentRect.width;
     });
     this.resizes.observe(rows);
+    // A scene that plays out of sight would keep the kernel busy for nothing.
+    this.sight = new IntersectionObserver((entries) => entries.at(-1).isIntersecting || (this.motion.playing && this.motion.pause()));
+    this.sight.observe(this.root);
   }
 
   invalidate() {
@@ -155,6 +158,7 @@ export class App {
   destroy() {
     this.motion.stop();
     this.resizes.disconnect();
+    this.sight.disconnect();
     this.unsubscribe();
     cancelAnimationFrame(this.request);
     this.root.remove();

@@ -1,5 +1,5 @@
 // Markers, arrows and arcs over a globe. Each has a dark casing, so it reads on any field and in any theme.
-import { aboutAxis, angleBetween, apply, cross, plus, rowOf, times } from "./algebra.js";
+import { aboutAxis, angleBetween, apply, clamp, cross, plus, rowOf, times } from "./algebra.js";
 
 const CASING = "rgba(16, 20, 28, 0.8)";
 const pointsOf = (flat) => Array.from({ length: flat.length / 3 }, (_, i) => rowOf(flat, i));
@@ -49,7 +49,8 @@ const SHAPES = {
     pointsOf(points).map((point, i) => {
       const pixels = trace(path, lens, straight(point, plus(point, rowOf(vectors, i))));
       arrowhead(path, pixels, width);
-      return pixels.at(-1);
+      const [tail, tip] = [pixels[0], pixels.at(-1)]; // a label beside a level arrow would hide its shaft
+      return Math.abs(tip.x - tail.x) > Math.abs(tip.y - tail.y) + 2 ? { ...tip, y: tip.y - 15, centred: true } : tip;
     }),
   Arcs: (path, lens, { starts, ends }) => pointsOf(starts).map((start, i) => trace(path, lens, greatCircle(start, rowOf(ends, i)))),
   Polyline(path, lens, { points, filled }) {
@@ -60,6 +61,16 @@ const SHAPES = {
 };
 
 export function drawMarks(context, lens, marks) {
+  if (lens.view === "globe") {
+    const glass = Object.assign(Object.create(lens), { project: (point) => ({ ...lens.project(point), seen: true }) });
+    context.globalAlpha = 0.4;
+    drawVisible(context, glass, marks.filter((mark) => mark.see_through).map((mark) => ({ ...mark, labels: [] })));
+    context.globalAlpha = 1;
+  }
+  drawVisible(context, lens, marks);
+}
+
+function drawVisible(context, lens, marks) {
   const texts = [];
   context.lineCap = context.lineJoin = "round";
   for (const mark of marks) {
@@ -81,9 +92,10 @@ export function drawMarks(context, lens, marks) {
   }
   context.setLineDash([]);
   Object.assign(context, { font: `600 12px ${getComputedStyle(context.canvas).fontFamily}`, textBaseline: "middle", strokeStyle: CASING, lineWidth: 3.5, fillStyle: "#fff" });
-  for (const { x, y, text, gap } of texts) {
-    const { width } = context.measureText(text), left = x + gap + width < lens.width ? x + gap : x - gap - width;
-    const top = y > -2 && y < lens.height + 2 ? Math.min(Math.max(y, 8), lens.height - 8) : y;
+  for (const { x, y, text, gap, centred } of texts) {
+    if (x < -2 || x > lens.width + 2 || y < -17 || y > lens.height + 2) continue;
+    const { width } = context.measureText(text), beside = x + gap + width < lens.width ? x + gap : x - gap - width;
+    const left = centred ? clamp(x - width / 2, 2, lens.width - width - 2) : beside, top = clamp(y, 8, lens.height - 8);
     context.strokeText(text, left, top);
     context.fillText(text, left, top);
   }

@@ -25,7 +25,6 @@ VIEWPORT = {"width": 1366, "height": 900}
 TIMEOUT_MS = 90_000
 SETTINGS = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
-    "@jupyterlab/notebook-extension:tracker": {"windowingMode": "none"},
 }
 
 

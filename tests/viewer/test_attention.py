@@ -52,7 +52,9 @@ def test_the_head_stays_valid_and_bad_settings_change_nothing(sample):
 
 @pytest.mark.browser
 def test_picking_switching_and_the_receptive_field(lab):
-    card = lab.show("from tests.viewer.patterns import *\nw = sphereviz.attention(models=small_model()); w")
+    card = lab.show(
+        "from tests.viewer.patterns import *\nw = sphereviz.attention(0, small_model(), camera=[0, 20, 1]); w"
+    )
     assert card.root.bounding_box()["height"] < 680
     close_up = card.pixels("Attention, close up")
     height, width = card.pixels("Picture").shape[:2]

@@ -86,4 +86,5 @@ def test_lab_opens_on_the_tour_ready_to_run(browser, tmp_path):
     with serving(browser, [sys.executable, "-m", "sphereviz", "lab", "my lab"], tmp_path, "") as lab:
         assert lab.page.evaluate("jupyterapp.shell.currentWidget.context.path") == course.TOUR
         lab.page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
+        lab.cards.first.scroll_into_view_if_needed()
         assert Card(lab.cards.first).pixels().std() > 20

@@ -8,7 +8,7 @@ from tests.viewer.patterns import changed, small_model, train_briefly
 
 
 def test_the_monitor_plots_the_runs_history_and_its_last_prediction():
-    monitor, model = sphereviz.training(), small_model()
+    monitor, model = sphereviz.training(scene=0), small_model()
     run = train_briefly(model, monitor)
     (*_, level, _), (loss, scores) = monitor.frame.rows
     assert (list(loss.series[1].x), list(loss.series[1].y)) == run.curve("loss")
@@ -36,5 +36,5 @@ def test_the_monitor_draws_while_the_cell_is_still_training(lab, tmp_path, expor
     lab.do(f"w.export({str(tmp_path / 'run.html')!r})")
     for page in (card, exported(tmp_path / "run.html")):
         last = page.pixels("Predicted level")
-        page.slide("Rewind", 0)
+        page.slide("Rewind to step", 0)
         assert changed(last, page.pixels("Predicted level")) > 0.005

@@ -12,7 +12,7 @@ from sphereviz.explorers.tilting import SWEEP
 from sphereviz.turning import mesh_symmetry
 from tests.viewer.patterns import MARKUP, changed, small_model
 
-BASELINE, PAPER, STEERED = "baseline · SphereUFormer", "paper · SO3UFormer", "steered · infers up"
+BASELINE, STEERED = "baseline · SphereUFormer", "steered · infers up"
 
 
 @pytest.fixture(scope="module")
@@ -24,11 +24,13 @@ def test_the_models_run_on_the_rotated_input(models):
     sample, turn = so3.Rooms(1, rank=4)[0], mesh_symmetry()
     demo = sphereviz.rotation(sample, models)
     demo.rotation = turn
-    rgb, truth = so3.rotate_nodes(sample.rgb, turn), so3.rotate_nodes(sample.labels, turn)
+    rgb, truth = so3.rotate_nodes(sample.rgb, turn), so3.rotate_nodes(sample.labels.numpy(), turn)
     for name, model in zip(demo.models, models, strict=True):
         labels = model.predict(rgb).labels.numpy()
         assert (demo.results[name].labels == labels).mean() > 0.999
-        assert demo.scores[name] == pytest.approx(so3.mean_iou(labels, truth, 14), abs=0.05)
+        pairs = [(labels == c, truth == c) for c in set(truth) - {so3.UNLABELLED}]
+        overlap = np.mean([(a & b).sum() / (a | b).sum() for a, b in pairs])
+        assert demo.scores[name] == pytest.approx(100 * overlap, abs=0.05)
 
 
 def test_a_turned_room_is_close_to_one_cast_afresh(models):
@@ -90,11 +92,13 @@ def test_bad_arguments_are_named(models, arguments, cause):
 def test_dragging_the_demo_shows_the_collapse_and_the_cure(lab):
     card = lab.show("w = sphereviz.rotation(); w")
     assert card.root.bounding_box()["height"] < 640
-    level, before = lab.value("w.scores"), [card.pixels(name) for name in ("Picture", BASELINE, STEERED)]
+    panels = "Picture", BASELINE, STEERED
+    level, before = lab.value("w.scores"), [card.pixels(name) for name in panels]
     card.drag("Picture", (0.5, 0.15), (0.5, 0.85))
     assert lab.value("w.rotation.apply([0, 0, 1]).tolist()")[2] < 0
-    for name, old in zip(("Picture", BASELINE, STEERED), before, strict=True):
-        assert changed(old, card.pixels(name)) > 0.2, name
+    moved = [changed(old, card.pixels(name)) for name, old in zip(panels, before, strict=True)]
+    assert min(moved[0], moved[2]) > 0.2
+    assert moved[1] > 0.02  # the baseline keeps its ceiling on top, so it changes least
     tilted = lab.value("w.scores")
     assert tilted["baseline"] < 0.75 * level["baseline"]
     assert tilted["paper"] > 0.8 * level["paper"] and tilted["steered"] > 0.8 * level["steered"]
@@ -145,7 +149,7 @@ def test_play_and_upload(lab, tmp_path):
 def test_the_exported_demo_turns_offline_and_says_that_it_is_precomputed(models, exported):
     demo = sphereviz.rotation(models=models)
     card = exported(demo)
-    assert (demo.roll, demo.scene) == (0, "room 0")
+    assert (demo.roll, demo.scene) == (0, "room 4")
     assert "precomputed" in card.text("notice") and not card.root.get_by_text("Upload").is_visible()
     level = card.pixels(BASELINE), card.pixels("Picture")
     card.slide("Roll", 177)

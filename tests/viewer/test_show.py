@@ -139,6 +139,16 @@ def test_a_view_that_was_freed_comes_back_when_displayed_again(lab):
     assert centre_of(card.pixels("library")) == pytest.approx(position_of("globe", turned), abs=0.015)
 
 
+def test_a_reloaded_page_gets_the_arrays_that_were_sent_only_once(lab):
+    card = lab.show(PATTERNS + "w = DotExplorer(); w")
+    card.slide("Yaw", 30)
+    before = card.pixels("browser")
+    lab.command("docmanager:save")
+    lab.page.reload()
+    lab.wait_for_kernel()
+    assert (Card(lab.cards.first).pixels("browser") == before).all()
+
+
 def test_markup_stays_text_live_and_exported(lab, exported):
     code = f"sphereviz.show({{{MARKUP!r}: np.zeros(12, int)}}, title={MARKUP!r}, classes=[{MARKUP!r}])"
     for card in (lab.show(code), exported(eval(code))):
