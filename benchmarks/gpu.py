@@ -13,7 +13,7 @@ import so3uformer as so3
 from so3uformer import geometry, ops
 from so3uformer.model.level import Level
 from so3uformer.training.batches import Batch
-from so3uformer.training.config import TrainConfig
+from so3uformer.training.config import configure
 from so3uformer.training.step import TrainingStep
 
 CUDA = torch.device("cuda")
@@ -56,18 +56,25 @@ def random_batch(rank: int) -> Batch:
     return Batch(*(x.to(CUDA) for x in (torch.rand(16, nodes, 3), labels, torch.eye(3)[[2] * 16], *maps)))
 
 
-def time_step(variant: str, size: str, how: str = "graph", profile: bool = False, **switches: float) -> float:
+def time_step(
+    variant: str,
+    size: str,
+    how: str = "graph",
+    recipe: str = "paper",
+    profile: bool = False,
+    **switches: float,
+) -> float:
     gc.collect()
     torch.cuda.empty_cache()
     torch.cuda.reset_peak_memory_stats()
     model = so3.build(variant, size, **switches).to(CUDA)
-    config = TrainConfig(batch_size=16, cuda_graph=how in ("graph", "compile"), compile=how == "compile")
+    config = configure(recipe, batch_size=16, cuda_graph=how == "graph")
     step = partial(TrainingStep(model, config), random_batch(model.config.rank))
     with ops.use_reference() if how == "plain gather" else nullcontext():
         time = milliseconds(step, repeat=1 if how == "plain gather" else 10)
     memory = torch.cuda.max_memory_allocated() / 1e9
     weight = model.config.consistency_weight
-    print(f"step, {variant} {size}, λ = {weight}, batch 16, bfloat16, {how}: {time:.1f} ms, {memory:.1f} GB")
+    print(f"step, {variant} {size}, λ = {weight}, {recipe} recipe, {how}: {time:.1f} ms, {memory:.1f} GB")
     if profile:
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:
             step()
@@ -80,14 +87,16 @@ def time_step(variant: str, size: str, how: str = "graph", profile: bool = False
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--profile", action="store_true", help="list the slowest kernels of each step")
-    parser.add_argument("--compile", action="store_true", help="also time torch.compile, which takes minutes")
     options = parser.parse_args()
     print(torch.cuda.get_device_name(), "torch", torch.__version__)
+    print("steps are of 16 panoramas, in bfloat16")
     time_layer(1, torch.float32)
     time_layer(16, torch.bfloat16)
     ours = time_step("paper", "full", profile=options.profile)
     time_step("paper", "full", "eager")
     print(f"the kernels are {time_step('paper', 'full', 'plain gather') / ours:.1f} times faster")
+    time_step("paper", "full", recipe="fast")
+    time_step("paper", "full", consistency_weight=0)
     time_step("steered", "full")
     time_step("paper", "small")
     time_step("paper", "small", consistency_weight=0)
@@ -95,8 +104,6 @@ def main() -> None:
     for rank in (5, 6, 7):
         time = milliseconds(partial(so3.Rooms(16, rank=rank).batch, range(16), device=CUDA), together=5)
         print(f"16 rooms at rank {rank}: {time:.2f} ms")
-    if options.compile:
-        time_step("paper", "full", "compile")
 
 
 if __name__ == "__main__":

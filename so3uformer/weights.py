@@ -17,6 +17,7 @@ from .bundled import DATA
 from .model.config import ModelConfig
 from .model.network import SO3UFormer
 from .model.photo.network import PhotoConfig, PhotoModel
+from .model.planar import PlanarConfig, PlanarUNet
 from .model.published import check_fit, from_published
 
 FORMAT_VERSION = 1
@@ -27,7 +28,9 @@ def bundled_names() -> list[str]:
     return sorted(path.stem for path in (DATA / "weights").glob("*.safetensors"))
 
 
-def save(model: SO3UFormer | PhotoModel, path: str | os.PathLike[str], *, half: bool = False) -> None:
+def save(
+    model: SO3UFormer | PhotoModel | PlanarUNet, path: str | os.PathLike[str], *, half: bool = False
+) -> None:
     """Write a safetensors file with the config, class names and format version, in float16 if `half`.
 
     An existing file is replaced only once the new one is complete.
@@ -70,7 +73,10 @@ def _load_own(path: Path) -> SO3UFormer:
     if metadata.get("version") != str(FORMAT_VERSION):
         raise ValueError(f"it has format version {metadata.get('version')}; upgrade so3uformer to read it.")
     with torch.random.fork_rng(devices=[]):  # opening a model must not move the user's random stream
-        model = _build(metadata["config"])
+        try:
+            model = _build(metadata["config"])
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"its config is damaged ({error}).") from error
     check_fit(tensors, {name: x.shape for name, x in model.state_dict().items()})
     if any(x.dtype == torch.float64 for x in tensors.values()):
         model.double()
@@ -79,8 +85,11 @@ def _load_own(path: Path) -> SO3UFormer:
 
 
 def _build(config: str) -> Any:
-    if "backbone_layers" in json.loads(config):
+    fields = json.loads(config)
+    if "backbone_layers" in fields:
         return PhotoModel(PhotoConfig.from_json(config), read_backbone())
+    if "depths" not in fields:
+        return PlanarUNet(PlanarConfig.from_json(config))
     return SO3UFormer(ModelConfig.from_json(config))
 
 

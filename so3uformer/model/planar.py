@@ -3,7 +3,7 @@
 import dataclasses
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -39,6 +39,12 @@ class PlanarConfig:
 
     def to_json(self) -> str:
         return json.dumps(dataclasses.asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        fields = json.loads(text)
+        classes, widths = tuple(fields["classes"]), tuple(fields["widths"])
+        return cls(fields["rank"], classes, fields["ignore_index"], widths, fields["name"])
 
 
 class PlanarUNet(nn.Module):

@@ -47,9 +47,11 @@ def test_compiles_to_one_graph(variant, device, small):
     model = small(variant, widths=(32, 32), encoder_heads=(2, 2), decoder_heads=(2,)).to(device)
     x = torch.randn(2, 2562, 3).to(device)
     compiled = copy.deepcopy(model)
-    compiled.run = torch.compile(compiled.run, fullgraph=True, backend="aot_eager")
+    backend = "inductor" if device == "cuda" else "aot_eager"  # on the CPU, Inductor needs a C++ compiler
+    compiled.run = torch.compile(compiled.run, fullgraph=True, backend=backend)
+    truth = gradients(model, x)
     with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
-        assert_near(gradients(compiled, x), gradients(model, x), 2e-2 if device == "cuda" else 1e-4)
+        assert_near(gradients(compiled, x), truth, 0.1 if device == "cuda" else 1e-4)
 
 
 def test_token_map_reindexes_the_tokens(small):

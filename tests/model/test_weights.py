@@ -16,6 +16,13 @@ def test_round_trip(name, small, tmp_path):
     assert torch.equal(loaded(x), model(x))
 
 
+def test_round_trip_of_the_planar_model(tmp_path):
+    model, rgb = so3.PlanarUNet(so3.PlanarConfig(rank=3, widths=(8, 8))), torch.rand(642, 3)
+    so3.save(model, tmp_path / "planar")
+    assert so3.load(tmp_path / "planar").config == model.config
+    assert torch.equal(so3.load(tmp_path / "planar").predict(rgb).logits, model.predict(rgb).logits)
+
+
 def test_opens_a_state_dict_saved_from_several_gpus(published, tmp_path):
     state, _ = published("paper")
     torch.save({f"module.{key}": x for key, x in state.items()}, tmp_path / "ddp.pth")
@@ -66,6 +73,7 @@ def test_bad_files_name_the_cause(small, published, tmp_path):
         (path.read_bytes()[:5000], "damaged"),
         (whole[:-100], "cut short"),
         (whole.replace(b'"version":"1"', b'"version":"9"'), "format version 9"),
+        (whole.replace(b"rings", b"rungs"), "config is damaged"),
         (safetensors.torch.save({"x": torch.zeros(1)}), "not written by"),
     ]:
         path.write_bytes(content)
