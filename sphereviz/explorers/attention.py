@@ -31,6 +31,10 @@ class _Pass:
     """One model's run on one turned scene."""
 
     def __init__(self, model: Any, scene: Scene, rotation: Rotation) -> None:
+        if not isinstance(model, so3.SO3UFormer):
+            raise ValueError(
+                f"attention can be read from an SO3UFormer, but not from a {type(model).__name__}"
+            )
         self.model, self.rotation = model, rotation
         self.input = so3.normalise(scene.turned(model.config.rank, rotation)[0])
         self.trace = so3.trace(model, self.input)
@@ -98,7 +102,7 @@ class Attention(SceneExplorer):
                     Globe(
                         picture,
                         "Attention, close up",
-                        caption="The ringed node weighs each neighbour by its disc's area",
+                        caption="The larger the disc, the more attention it gets",
                         marks=self._discs(spots),
                         view="globe",
                         focus=spots[0],

@@ -112,7 +112,7 @@ class RotationDemo(SceneExplorer):
         return next((name for name in reversed(self.results) if self.results[name].up is not None), None)
 
     def _levelling(self) -> list[Control]:
-        if not any(model.config.infer_up for model in self.test.models.values()):
+        if not any(getattr(model.config, "infer_up", False) for model in self.test.models.values()):
             return []
         name = self._up_finder()
         state = angles(so3.levelling(self.results[name].up) * self.rotation) if name else {}

@@ -1,5 +1,6 @@
 """Each kind of panel, drawn on matplotlib axes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -75,6 +76,7 @@ def _draw_strokes(axes: Axes, lens: Lens, mark: Arrows | Arcs | Polyline, colour
 
 def draw_chart(axes: Axes, chart: Chart) -> None:
     bars = [series for series in chart.series if isinstance(series, Bars)]
+    heights: Counter[tuple[float, bool]] = Counter()
     for series in chart.series:
         colour = colour_of(series.colour)
         if isinstance(series, Rule):
@@ -96,15 +98,16 @@ def draw_chart(axes: Axes, chart: Chart) -> None:
                     text, (point[0], point[1]), (5, 0), textcoords="offset points", size=8, va="center"
                 )
         else:
-            slot, before = 0.84 * (abs(x[1] - x[0]) if len(x) > 1 else 1), bars[: bars.index(series)]
+            slot = 0.84 * (abs(x[1] - x[0]) if len(x) > 1 else 1)
             if chart.stacked:
-                below = [as_array(b.y) * ((as_array(b.y) < 0) == (y < 0)) for b in before]
-                axes.bar(x, y, slot, bottom=np.sum(below, axis=0), **style)
+                piles = list(zip(x, y < 0, strict=True))
+                axes.bar(x, y, slot, bottom=[heights[pile] for pile in piles], **style)
+                heights.update(dict(zip(piles, y, strict=True)))
             else:
-                axes.bar(x + slot * ((len(before) + 0.5) / len(bars) - 0.5), y, slot / len(bars), **style)
+                axes.bar(
+                    x + slot * ((bars.index(series) + 0.5) / len(bars) - 0.5), y, slot / len(bars), **style
+                )
     _draw_grid(axes, chart)
-    if any(label for label in axes.get_legend_handles_labels()[1]):
-        axes.legend(frameon=False, fontsize=7.5, labelspacing=0.2, handlelength=1.2)
 
 
 def _draw_grid(axes: Axes, chart: Chart) -> None:

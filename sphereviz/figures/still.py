@@ -94,9 +94,10 @@ class _Sheet:
             return self.add_globe(panel, centre, top, room)
         if isinstance(panel, Chart):
             height, (left, below) = panel.height / _DPI, (0, 0) if panel.polar else (0.55, 0.36)
-            draw_chart(
-                self.axes(centre - room / 2 + left, top + 0.05, room - left - 0.08, height - below), panel
-            )
+            axes = self.axes(centre - room / 2 + left, top + 0.05, room - left - 0.08, height - below)
+            draw_chart(axes, panel)
+            handles, names = axes.get_legend_handles_labels()
+            height += self.add_keys(handles, names, centre, top + height + 0.05, room)
         else:
             height = 0.24 * max(6, len(panel.rows) + 1)
             draw_table(self.axes(centre - room / 2, top, room, height), panel)
@@ -140,15 +141,21 @@ class _Sheet:
         keys = dict.fromkeys(
             (f.names[i], tuple(f.palette[i] / 255)) for f, i in sorted(shown, key=lambda k: k[1])
         )
-        if keys:
-            lines = int(np.ceil(sum(0.3 + 0.062 * len(name) for name, _ in keys) / (0.92 * self.width)))
-            axes = self.axes(0, self.top, self.width, _LINE * lines)
-            axes.axis("off")
-            handles = [Patch(facecolor=colour, edgecolor="#0003") for _, colour in keys]
-            tight = {"handlelength": 0.9, "handletextpad": 0.35, "columnspacing": 0.9, "labelspacing": 0.3}
-            layout = {"loc": "center", "ncols": -(-len(keys) // lines), "frameon": False, "fontsize": 8}
-            axes.legend(handles, [name for name, _ in keys], **layout, **tight)
-            self.top += _LINE * lines + 0.1
+        handles = [Patch(facecolor=colour, edgecolor="#0003") for _, colour in keys]
+        self.top += self.add_keys(handles, [name for name, _ in keys], self.width / 2, self.top, self.width)
+
+    def add_keys(self, handles: list[Any], names: list[str], centre: float, top: float, room: float) -> float:
+        """Draws a legend on as many lines as it needs, and returns its height."""
+        if not names:
+            return 0
+        lines = int(np.ceil(sum(0.3 + 0.062 * len(name) for name in names) / (0.92 * room)))
+        axes = self.axes(centre - room / 2, top, room, _LINE * lines)
+        axes.axis("off")
+        tight = {"handlelength": 1.1, "handletextpad": 0.35, "columnspacing": 0.9, "labelspacing": 0.3}
+        axes.legend(
+            handles, names, loc="center", ncols=-(-len(names) // lines), frameon=False, fontsize=8, **tight
+        )
+        return _LINE * lines + 0.08
 
     def finish(self) -> Still:
         self.figure.set_size_inches(self.width, self.top)

@@ -83,6 +83,7 @@ def test_export_writes_a_page_that_works_offline(tmp_path, exported):
 
 @pytest.mark.browser
 def test_lab_opens_on_the_tour_ready_to_run(browser, tmp_path):
+    assert (course.NOTEBOOKS / course.TOUR).is_file()
     with serving(browser, [sys.executable, "-m", "sphereviz", "lab", "my lab"], tmp_path, "") as lab:
         assert lab.page.evaluate("jupyterapp.shell.currentWidget.context.path") == course.TOUR
         lab.page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")

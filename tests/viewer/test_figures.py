@@ -7,10 +7,13 @@ import numpy as np
 import pytest
 import pyvista
 import torch
+from matplotlib.figure import Figure
 from PIL import Image
 
 import so3uformer as so3
 import sphereviz
+from sphereviz.charts import Bars, Chart
+from sphereviz.figures.panels import draw_chart
 from sphereviz.figures.surface import surface
 from tests.viewer.patterns import (
     AXES,
@@ -104,6 +107,13 @@ def test_a_still_is_compact_and_its_legend_is_plain_text():
     assert len(picture) < 100_000
     legend = [text.get_text() for text in figure.axes[-1].get_legend().texts]
     assert legend == [so3.INDOOR_CLASSES[label] for label in room.labels.unique() if label != so3.UNLABELLED]
+
+
+def test_stacked_bars_pile_up_only_at_the_same_place_and_sign():
+    axes = Figure().add_subplot()
+    series = [Bars([0, 1], [2, 3]), Bars([1, 2], [1, 5]), Bars([0, 1], [-1, 1])]
+    draw_chart(axes, Chart(series, stacked=True))
+    assert [bar.get_y() for bar in axes.patches] == [0, 0, 3, 0, 0, 4]
 
 
 def test_a_notebook_built_for_reading_gets_stills_in_place_of_widgets(monkeypatch):
