@@ -16,16 +16,26 @@ Widget = Literal["area_weights", "gauge", "attention", "scales", "rotation", "eq
 
 def lab(
     *arguments: Annotated[str, Parameter(allow_leading_hyphen=True, name="[DIR] [JUPYTER OPTIONS]")],
+    student: Annotated[bool, Parameter(negative="")] = False,
 ) -> None:
     """Copy the course to a folder, and open JupyterLab on the tour.
 
     The folder is ./so3uformer-lab unless you name one. Notebooks that are already there are left as they
     are. Any further options go to Jupyter, such as --no-browser or --port 8890.
+
+    Parameters
+    ----------
+    student
+        Copy the lessons with their solutions blanked and their outputs cleared.
     """
     has_folder = bool(arguments) and not arguments[0].startswith("-")
     folder = Path(arguments[0] if has_folder else "so3uformer-lab").expanduser()
-    copied, kept = course.copy_notebooks(folder)
+    copied, kept = course.copy_notebooks(folder, student)
     print(f"{folder}: {len(copied)} lessons copied, {len(kept)} left as they were", flush=True)
+    if student and kept:
+        print(
+            "Those left as they were have not been blanked. Name a new folder for fresh copies.", flush=True
+        )
     course.open_lab(folder, arguments[has_folder:])
 
 

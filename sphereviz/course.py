@@ -1,6 +1,7 @@
 """The course's notebooks: the user's own copy of them, and JupyterLab opened on it."""
 
 import os
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
@@ -12,9 +13,24 @@ _PACKAGE = Path(__file__).parent
 # A wheel holds notebooks/ inside the package; a checkout holds it beside the package.
 NOTEBOOKS = _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
 TOUR = "00_tour.ipynb"
+_SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n.*?^ *# END SOLUTION$", re.MULTILINE | re.DOTALL)
 
 
-def copy_notebooks(folder: Path) -> tuple[list[str], list[str]]:
+def blank(source: str) -> str:
+    """A lesson's source with each solution taken out."""
+    return _SOLUTION.sub(r"\1raise NotImplementedError  # your code here", source)
+
+
+def _student_pair(script: Path) -> dict[str, bytes]:
+    """Both halves of a lesson, with no solutions, and no outputs to give the predictions away."""
+    import jupytext
+
+    source = blank(script.read_text(encoding="utf-8"))
+    notebook = jupytext.writes(jupytext.reads(source, "py:percent"), "ipynb")
+    return {f"{script.stem}.ipynb": notebook.encode(), script.name: source.encode()}
+
+
+def copy_notebooks(folder: Path, student: bool = False) -> tuple[list[str], list[str]]:
     """Copies the lessons that `folder` lacks. Returns the names of those copied and of those left alone.
 
     A lesson is a jupytext pair, and is left alone if either half is there: Jupyter takes a notebook's cells
@@ -26,11 +42,12 @@ def copy_notebooks(folder: Path) -> tuple[list[str], list[str]]:
     # Sorting puts each .py last, which it must be: jupytext refuses a pair whose .ipynb is the newer.
     for lesson, group in groupby(sorted(NOTEBOOKS.glob("[0-9]*.*")), key=lambda path: path.stem):
         pair = list(group)
-        if any(os.path.lexists(folder / source.name) for source in pair):
+        if any(os.path.lexists(folder / f"{lesson}{suffix}") for suffix in (".ipynb", ".py")):
             kept.append(lesson)
             continue
-        for source in pair:
-            write_whole(folder / source.name, source.read_bytes())
+        files = _student_pair(pair[-1]) if student else {source.name: source.read_bytes() for source in pair}
+        for name, content in files.items():
+            write_whole(folder / name, content)
         copied.append(lesson)
     return copied, kept
 

@@ -10,7 +10,11 @@ from typing import Any, Literal, ParamSpec
 import numpy as np
 
 P = ParamSpec("P")
-_LOOKS = {"right": ("✓ Right.", "#2e9e5b"), "wrong": ("✗ Not yet.", "#d9534f"), "blank": ("○ To do.", "#888888")}
+_LOOKS = {
+    "right": ("✓ Right.", "#2e9e5b"),
+    "wrong": ("✗ Not yet.", "#d9534f"),
+    "blank": ("○ To do.", "#888888"),
+}
 
 
 class Wrong(Exception):

@@ -20,7 +20,7 @@ from ..scenes import open_models
 from ..turning import angles, mesh_symmetry
 from .automatic import AUTOMATIC, AutomaticShelf
 from .components import component_colours
-from .looking import SceneExplorer
+from .looking import BUNDLED, SceneExplorer
 
 FILTERS = {
     "northward slope": filters.northward_slope,
@@ -139,7 +139,7 @@ class CommutingSquare(SceneExplorer):
         return Chart(
             [Bars([0], [error], "red"), Bars([1], [floor], "grey")],
             "Nodes that disagree" if self._gives_labels else "|f(R·x) − R·f(x)| / |f(x)|",
-            x_ticks=[(0, f"error {error:.1f}%"), (1, f"floor {floor:.1f}%")],
+            x_ticks=[(0, f"error {error:.{int(error < 10)}f}%"), (1, f"floor {floor:.{int(floor < 10)}f}%")],
             caption="Floor: from resampling alone",
             x_range=(-0.6, 1.6),
             y_range=(0, max(50 if self._gives_labels else 100, 1.1 * error, 1.1 * floor)),
@@ -227,7 +227,7 @@ def equivariance(
         state: Starting values of the traits `function`, `yaw`, `pitch` and `roll`.
     """
     if f is None:
-        f = FILTERS | {f"{name} model": name for name in (so3.bundled_names() if x is None else ())}
+        f = FILTERS | {f"{name} model": name for name in (BUNDLED if x is None else ())}
     elif not isinstance(f, Mapping):
         f = {_title(f): f}
     if not f or not all(callable(one) or isinstance(one, str | PathLike) for one in f.values()):

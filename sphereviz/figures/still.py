@@ -139,7 +139,9 @@ class _Sheet:
         """One legend for a row, of the classes that appear in it."""
         shown = [(f, label) for f in fields for label in np.unique(f.values) if 0 <= label < len(f.names)]
         keys = dict.fromkeys(
-            (f.names[i], tuple(f.palette[i] / 255)) for f, i in sorted(shown, key=lambda k: k[1])
+            (f.names[i], tuple(f.palette[i] / 255))
+            for f, i in sorted(shown, key=lambda k: k[1])
+            if f.names[i]
         )
         handles = [Patch(facecolor=colour, edgecolor="#0003") for _, colour in keys]
         self.top += self.add_keys(handles, [name for name, _ in keys], self.width / 2, self.top, self.width)
