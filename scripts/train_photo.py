@@ -132,7 +132,8 @@ def main() -> None:
         name: getattr(options, name)
         for name in ("backbone_layers", "feature_dropout", "backbone_dropout", "colour_dropout")
     }
-    model = PhotoModel(dataclasses.replace(PHOTO, **settings), read_backbone())
+    # Training never asks the guide. Loading the saved file brings the trained one.
+    model = PhotoModel(dataclasses.replace(PHOTO, **settings), read_backbone(), so3.build("steered", "tiny"))
     rooms = RoughRooms(options.steps * options.batch_size, 0, PHOTO.rank, UPRIGHT_TILT, paint=options.paint)
     run = so3.train(
         model,
@@ -149,7 +150,7 @@ def main() -> None:
     )
     for folder in ("weights", "results"):
         (options.out / folder).mkdir(parents=True, exist_ok=True)
-    so3.save(model, options.out / "weights" / "photo.safetensors", half=True)
+    so3.save(model, weights := options.out / "weights" / "photo.safetensors", half=True)
     about = {
         "format": FORMAT,
         "name": "photo",
@@ -157,7 +158,8 @@ def main() -> None:
     }
     write_json(options.out / "results" / "photo.json", about | describe_run(run))
     if options.rotations:
-        print(summary([measure(model, name, options.rotations) for name in STUDIED]))
+        shipped = so3.load(weights).to(next(model.parameters()).device)
+        print(summary([measure(shipped, name, options.rotations) for name in STUDIED]))
 
 
 if __name__ == "__main__":

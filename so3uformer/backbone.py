@@ -30,15 +30,17 @@ def read_backbone() -> dict[str, Tensor]:
 
 def _fetch() -> Path:
     try:
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        import huggingface_hub as hub
     except ImportError:
         raise OSError("the photo model needs an extra: pip install 'so3uformer[photo]'") from None
 
-    if isinstance(cached := try_to_load_from_cache(NAME, _FILE, revision=REVISION), str):
+    if isinstance(cached := hub.try_to_load_from_cache(NAME, _FILE, revision=REVISION), str):
         return Path(cached)
-    print(f"Downloading {NAME} (88 MB, once) for the photo model.", file=sys.stderr)
     try:
-        return Path(hf_hub_download(NAME, _FILE, revision=REVISION))
+        # Offline, this fails at once, where the download would retry for 20 seconds.
+        hub.get_hf_file_metadata(hub.hf_hub_url(NAME, _FILE, revision=REVISION))
+        print(f"Downloading {NAME} (88 MB, once) for the photo model.", file=sys.stderr)
+        return Path(hub.hf_hub_download(NAME, _FILE, revision=REVISION))
     except Exception as error:  # the hub's errors, and its HTTP client's, share no narrower base
         raise OSError(
             f"the photo model could not download {NAME} from Hugging Face ({type(error).__name__}): "

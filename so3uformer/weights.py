@@ -87,7 +87,7 @@ def _load_own(path: Path) -> SO3UFormer:
 def _build(config: str) -> Any:
     fields = json.loads(config)
     if "backbone_layers" in fields:
-        return PhotoModel(PhotoConfig.from_json(config), read_backbone())
+        return PhotoModel(PhotoConfig.from_json(config), read_backbone(), load("steered"))
     if "depths" not in fields:
         return PlanarUNet(PlanarConfig.from_json(config))
     return SO3UFormer(ModelConfig.from_json(config))

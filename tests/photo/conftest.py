@@ -3,6 +3,7 @@ import dataclasses
 import pytest
 import torch
 
+import so3uformer as so3
 from so3uformer.backbone import read_backbone
 from so3uformer.model.photo.network import PHOTO, PhotoModel
 
@@ -15,7 +16,7 @@ def backbone():
 
 @pytest.fixture
 def untrained(backbone):
-    """A photo model at rank 5, with two stages."""
+    """A photo model at rank 6, with three stages."""
     torch.manual_seed(0)
-    sizes = {"widths": (16, 32), "depths": (1, 1), "encoder_heads": (1, 2), "decoder_heads": (1,)}
-    return PhotoModel(dataclasses.replace(PHOTO, rank=5, **sizes), backbone).eval()
+    sizes = {"widths": (16,) * 3, "depths": (1,) * 3, "encoder_heads": (1,) * 3, "decoder_heads": (1,) * 2}
+    return PhotoModel(dataclasses.replace(PHOTO, rank=6, **sizes), backbone, so3.load("steered")).eval()

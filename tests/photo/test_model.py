@@ -11,7 +11,7 @@ from so3uformer.model.photo.network import PHOTO
 def test_a_file_holds_our_part_alone_and_gives_the_same_answer(untrained, tmp_path):
     so3.save(untrained, path := tmp_path / "mine.safetensors")
     assert path.stat().st_size < 500_000
-    loaded, x = so3.load(path), so3.normalise(so3.Rooms(1)[0].rgb[None])
+    loaded, x = so3.load(path), so3.normalise(so3.Rooms(1, rank=6)[0].rgb[None])
     assert loaded.config == untrained.config
     with torch.no_grad():
         torch.testing.assert_close(loaded(x), untrained(x))
@@ -27,7 +27,7 @@ def test_training_moves_our_part_and_leaves_the_backbone(untrained):
 
 
 def test_predict_commutes_with_a_rotation_of_the_mesh(untrained):
-    rgb = so3.Rooms(1)[0].rgb
+    rgb = so3.Rooms(1, rank=6)[0].rgb
     turn = next(m for m in so3.icosphere(0).symmetries if np.linalg.det(m) > 0 and 0.1 < abs(m[2, 2]) < 0.9)
     level, turned = untrained.predict(rgb), untrained.predict(so3.rotate_nodes(rgb, turn))
     assert (turned.logits - so3.rotate_nodes(level.logits, turn)).norm() < 1e-2 * level.logits.norm()
@@ -35,16 +35,16 @@ def test_predict_commutes_with_a_rotation_of_the_mesh(untrained):
 
 def test_new_classes_keep_all_but_the_head(untrained):
     model = untrained.with_classes(["in", "out"])
-    prediction = model.predict(np.full((len(so3.icosphere(5)), 3), 0.5, np.float32))
+    prediction = model.predict(np.full((len(so3.icosphere(6)), 3), 0.5, np.float32))
     assert prediction.logits.shape[1] == 2 and np.isfinite(prediction.logits).all()
     assert not prediction.up.any()
     assert model.project[0].weight.equal(untrained.project[0].weight)
     assert untrained.config.classes == so3.INDOOR_CLASSES
 
 
-@pytest.mark.parametrize("shape", [(642, 3), (1, 10242, 4), (3,)])
+@pytest.mark.parametrize("shape", [(642, 3), (1, 40962, 4), (3,)])
 def test_a_wrong_shape_is_refused(untrained, shape):
-    with pytest.raises(ValueError, match="rank 5"):
+    with pytest.raises(ValueError, match="rank 6"):
         untrained.predict(np.zeros(shape, np.float32))
 
 

@@ -24,27 +24,27 @@ def upright_only(x):
     "matrix", [*so3.random_rotations(4, 0).as_matrix(), np.eye(3), np.diag([1.0, -1, -1])]
 )
 def test_a_network_tied_to_the_mesh_comes_to_turn_with_the_picture(matrix):
-    logits, up = run_upright(upright_only, upright_only, picture(matrix))
+    x = picture(matrix)
+    logits, up = run_upright(upright_only, x, upright_only(x).up)
     np.testing.assert_allclose(up[0], matrix[:, 2], atol=2e-3)
-    np.testing.assert_allclose(logits[0], POINTS.numpy() @ matrix, atol=1e-2)
+    ahead, left, top = (POINTS.numpy() @ matrix).T
+    both_looks = np.stack([(ahead - left) / 2, (ahead + left) / 2, top], axis=1)
+    np.testing.assert_allclose(logits[0], both_looks, atol=1e-2)
 
 
-@pytest.mark.parametrize(("first_up", "looks"), [((0.0, 0, 1), 1), ((1.0, 0, 0), 2)])
-def test_only_a_bad_guide_costs_a_second_look(first_up, looks):
-    seen = []
-
+def test_a_look_that_the_guess_laid_on_its_side_is_left_out():
     def run(x):
-        seen.append(x)
-        return upright_only(x)
+        up = upright_only(x).up
+        return Output(x * up[0, 2], up)
 
-    logits, _ = run_upright(lambda x: (x, torch.tensor([first_up])), run, picture(np.eye(3)))
-    assert len(seen) == looks
-    np.testing.assert_allclose(logits[0], POINTS, atol=1e-2)
+    x = picture(np.eye(3))
+    logits, up = run_upright(run, x, torch.tensor([[0.0, 1, 0]]))
+    np.testing.assert_allclose(up[0], [0, 0, 1], atol=2e-3)
+    np.testing.assert_allclose(logits, x, atol=1e-2)
 
 
 def test_where_the_guide_finds_no_up_none_is_made_up():
-    output = run_upright(lambda x: (x, torch.full((1, 3), 1e-6)), upright_only, picture(np.eye(3)))
-    assert not output.up.any()
+    assert not run_upright(upright_only, picture(np.eye(3)), torch.full((1, 3), 1e-6)).up.any()
 
 
 @pytest.mark.parametrize("x", [POINTS[:, [2, 2, 2]], torch.zeros_like(POINTS)], ids=["bright top", "black"])

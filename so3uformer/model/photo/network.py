@@ -18,6 +18,7 @@ from ..layers import Linear
 from ..network import Output, SO3UFormer
 from ..prediction import Prediction, normalise, predict
 from .backbone import DEPTH, WIDTH, Backbone
+from .guide import Guide
 from .upright import run_upright
 from .views import GRID, Views, patch_lift
 
@@ -34,7 +35,7 @@ class PhotoConfig(ModelConfig):
     feature_dropout: float = 0.3
     """In training, the share of the backbone's channels that a panorama goes without."""
     backbone_dropout: float = 0.25
-    """In training, the share of panoramas that go without any of them, as in `predict`'s first look."""
+    """In training, the share of panoramas that go without any of them."""
     colour_dropout: float = 0.1
     """In training, the share of panoramas whose colours reach the backbone alone."""
 
@@ -62,15 +63,16 @@ PHOTO = PhotoConfig(
 
 
 class PhotoModel(nn.Module):
-    """`SO3UFormer`'s interface, for real photographs. The backbone is not among its parameters.
+    """`SO3UFormer`'s interface, for real photographs. Its backbone and guide are not parameters.
 
     The backbone has a top and a bottom, so `run` is not equivariant. `predict` levels the picture first.
     """
 
-    def __init__(self, config: PhotoConfig, backbone: Mapping[str, Tensor]) -> None:
-        """`backbone` is what `so3uformer.backbone.read_backbone` gives."""
+    def __init__(self, config: PhotoConfig, backbone: Mapping[str, Tensor], guide: SO3UFormer) -> None:
+        """`backbone` is what `so3uformer.backbone.read_backbone` gives; `guide` is a trained steered model."""
         super().__init__()
         self.config = config
+        self.guide = Guide(guide, config.rank)
         self.views = Views(config.rank)
         self.backbone = Backbone(backbone, GRID)
         widths = (config.widths[config.rank - 1 - rank] for rank in FEATURE_RANKS)
@@ -100,12 +102,12 @@ class PhotoModel(nn.Module):
         return self.network.run(x, extra=extra)
 
     def predict(self, rgb: Any) -> Prediction:
-        """As `SO3UFormer.predict`. The colours alone give a first up; the backbone then looks upright."""
+        """As `SO3UFormer.predict`. The guide gives a first up; the backbone then looks twice, upright."""
 
         def run(x: Tensor) -> Output:
-            logits, up = zip(
-                *(run_upright(self.network.run, self.run, one) for one in x.split(1)), strict=True
-            )
+            self.views.check(x)
+            looks = (run_upright(self.run, one, self.guide(one)) for one in x.split(1))
+            logits, up = zip(*looks, strict=True)
             return Output(torch.cat(logits), torch.cat(up))
 
         was_training, self.training = self.training, False

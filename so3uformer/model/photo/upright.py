@@ -16,25 +16,26 @@ from ... import geometry
 from ...geometry.taps import Taps, weighted_sum
 from ..network import Output
 
-Look = Callable[[Tensor], tuple[Tensor, Any]]
-
-_UPRIGHT = np.cos(np.radians(8))  # a look that finds up farther than this from the top is repeated
-_MOST_LOOKS = 2
+_QUARTER_TURN = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
 _SYMMETRIC = 2e-3
 
 
-def run_upright(guide: Look, run: Look, x: Float[Tensor, "1 nodes 3"]) -> Output:
-    """`run(x)`, computed in the frame that the picture itself defines. `guide(x)` gives the first up."""
-    logits, up = guide(x)
-    if up.norm() < _SYMMETRIC:  # a blank or symmetric picture has no frame of its own
-        return Output(logits, torch.zeros_like(up))
-    frame = np.eye(3)
-    for _ in range(_MOST_LOOKS):
-        frame = picture_frame(x[0], _unit(up) @ frame)
+def run_upright(
+    run: Callable[[Tensor], tuple[Tensor, Any]], x: Float[Tensor, "1 nodes 3"], guess: Float[Tensor, "1 3"]
+) -> Output:
+    """The mean of two looks by `run`: one upright about a `guess` at up, and one about the first's answer."""
+    if guess.norm() < _SYMMETRIC:  # a blank or symmetric picture has no frame of its own
+        return Output(run(x)[0], torch.zeros_like(guess))
+
+    def look(frame: Float[np.ndarray, "3 3"]) -> tuple[Tensor, Tensor]:
         logits, up = run(turn(x, frame))
-        if _unit(up)[2] > _UPRIGHT:
-            break
-    return Output(turn(logits, frame.T), (up[..., None] * up.new_tensor(frame)).sum(dim=1))
+        return turn(logits, frame.T), (up[..., None] * up.new_tensor(frame)).sum(dim=1)
+
+    first, better = look(picture_frame(x[0], _unit(guess)))
+    # The quarter turn puts the first look's seams in the middle of a view.
+    second, up = look(_QUARTER_TURN @ picture_frame(x[0], _unit(better)))
+    trust = max(0.0, float(_unit(guess) @ _unit(up))) ** 4  # a first look that was tilted counts for less
+    return Output((trust * first + second) / (trust + 1), up)
 
 
 def picture_frame(x: Float[Tensor, "nodes 3"], up: Float[np.ndarray, " 3"]) -> Float[np.ndarray, "3 3"]:

@@ -34,11 +34,15 @@ class Views(ops.Tables):
         super().__init__(index=index, weight=weight)
         self.rank = rank
 
-    def forward(self, x: Float[Tensor, "batch nodes 3"]) -> Float[Tensor, "batch*2 height width 3"]:
+    def check(self, x: Tensor) -> None:
+        """Refuse anything but a batch of colours at this rank."""
         if x.shape[1:] != (nodes := geometry.node_count(self.rank), 3):
             raise ValueError(
                 f"Expected (batch, {nodes}, 3), which is rank {self.rank}, not {tuple(x.shape)}."
             )
+
+    def forward(self, x: Float[Tensor, "batch nodes 3"]) -> Float[Tensor, "batch*2 height width 3"]:
+        self.check(x)
         # Not a SparseMap: its transpose would pad every node to the thousand pixels that read a pole.
         return resample(x, self.index, self.weight).reshape(-1, PATCH * GRID[0], PATCH * GRID[1], 3)
 
