@@ -39,8 +39,11 @@ demo
 # | `paper` | only how far apart points are (SO3UFormer) |
 # | `steered` | nothing more than `paper`, but it works out directions, and up, from the picture |
 #
-# All three are small, and learned from the same computer-generated rooms, tilted by 35° at most. None has
-# ever seen a room upside down.
+# All three are small, and learned from the same computer-generated rooms, tilted by 35° at most. None was
+# ever given labels for a room upside down.
+#
+# Every lesson asks you to predict before you run. Decide first: the `assert` lines in the cell hold the
+# answer.
 #
 # > **Predict.** Upside down, every colour and every shape is still there. How much of its score does each
 # > model keep: nearly all, or under half?

@@ -24,6 +24,7 @@
 # %% tags=["setup"]
 import matplotlib.pyplot as plt
 import numpy as np
+import trimesh
 
 import so3uformer as so3
 import sphereviz
@@ -135,9 +136,11 @@ for rank in range(8):
     sphere = so3.icosphere(rank)
     assert len(sphere) == 10 * 4**rank + 2
     print(f"rank {rank}: {len(sphere):>7,} nodes, about {np.degrees(sphere.spacing):4.1f}° apart")
+assert np.allclose(so3.icosphere(3).points, trimesh.creation.icosphere(3).vertices)
 
 # %% [markdown]
-# The paper's network reads rank 7. The bundled models read rank 6.
+# These are the meshes of the `trimesh` library, node for node. The paper's network reads rank 7. The bundled
+# models read rank 6.
 #
 # On the mesh, a picture is an array of shape `(L, 3)`: a list of colours with no rows or columns.
 # `so3.to_sphere` makes it. Where the image is finer than the mesh, it averages the pixels round each node

@@ -55,7 +55,7 @@ sphereviz.plot({name: so3.rotate_equirect(photo, turn) for name, turn in turns.i
 
 # %% [markdown]
 # Order matters, as it does not for shifts of a flat image. Notice too that yaw only slides the image
-# sideways. It leaves up where it was, so it is the easy case.
+# sideways. The ceiling stays on top, so it is the easy case.
 #
 # To rotate a *field* $x$, ask where each value comes from. What arrives at $p$ set out from $R^{-1}p$:
 #
@@ -81,20 +81,20 @@ sphereviz.plot({name: so3.rotate_equirect(photo, turn) for name, turn in turns.i
 # layer at a time, and a single layer that lacks it can spoil the whole.
 #
 # The definition is also a test. There are two routes from $x$ to an answer, and the explorer takes both. Drag
-# a globe, and try each function in the **f** menu.
+# a globe to choose $R$, and pick a function in the **f** menu.
+#
+# > **Predict.** The menu starts with four simple filters. Which are equivariant?
+# >
+# > - *blur* averages each node with its surroundings;
+# > - *edge strength* is how fast the brightness changes, in the steepest direction;
+# > - *northward slope* is how fast it changes towards the north;
+# > - *shade by latitude* darkens the south.
 
 # %%
 square = sphereviz.equivariance()
 square
 
 # %% [markdown]
-# > **Predict.** Four of those functions are simple filters. Which are equivariant?
-# >
-# > - *blur* averages each node with its surroundings;
-# > - *edge strength* is how fast the brightness changes, in the steepest direction;
-# > - *northward slope* is how fast it changes towards the north;
-# > - *shade by latitude* darkens the south.
-#
 # We measure the gap between the routes against the size of the answer,
 # $\lVert f(Rx) - R\,f(x)\rVert \,/\, \lVert f(x)\rVert$.
 
@@ -121,7 +121,7 @@ assert results["edge strength"].error > 0.05
 # that rotating is just indexing:
 #
 # $$
-# (R\,x)_i = x_{\mathrm{idx}_i}, \qquad \mathrm{idx}_i = \arg\max_j\ p_j^\top R^{-1} p_i
+# (R\,x)_i = x_{\mathrm{idx}_i}, \qquad \mathrm{idx}_i = \underset{j}{\text{argmax}}\ p_j^\top R^{-1} p_i
 # \qquad \text{(the index map of Eq. 18)}
 # $$
 #
@@ -157,8 +157,8 @@ sphereviz.plot({"Before": x, "After twelve turns of 30°": stepped})
 #
 # Jitter also explains the puzzle. It makes smooth edges ragged, and an edge detector reports that faithfully.
 # Part of any measured error therefore belongs to the test. `so3.equivariance_error` estimates that part, the
-# **floor**, by repeating the test with "$R$, then $R^{-1}$" in place of $R$. The round trip jitters the
-# picture but leaves it the same way up.
+# **resampling floor**, by repeating the test with "$R$, then $R^{-1}$" in place of $R$. The round trip
+# jitters the picture but leaves it the same way up.
 
 # %% tags=["nbval-check-output"]
 for name, result in results.items():
@@ -232,7 +232,7 @@ print(f"{np.sum(~mirrors)} rotations and {np.sum(mirrors)} mirrored ones only sh
 for f in (filters.blur, filters.edge_strength, filters.northward_slope, filters.shade_by_latitude):
     worst = max(so3.equivariance_error(f, x, symmetry).error for symmetry in sphere.symmetries[1::12])
     assert (worst < 1e-5) == (f in (filters.blur, filters.edge_strength))
-    print(f"{f.__name__:>17}: worst error {worst:.4f}")
+    print(f"{f.__name__:>17}:", "exact, to rounding" if worst < 1e-5 else f"off by up to {worst:.1f}")
 
 # %% [markdown]
 # Edge strength is cleared. This is the sharpest tool we have, and in lesson 6 it will find a fault in the

@@ -11,7 +11,7 @@
 # %% [markdown]
 # # 3. Tangent planes and gauges
 #
-# **A flat filter can ask "what is to my left?". What does "left" mean on a sphere?**
+# **A flat filter can ask what lies to its left. What does "left" mean on a sphere?**
 #
 # By the end you can:
 #
@@ -117,6 +117,8 @@ compass
 #
 # > **Predict.** Start at the north pole and walk to the equator. Go a quarter of the way round it, then back
 # > up to the pole, never turning the arrow. Does it come home pointing the way it set out?
+#
+# The explorer shows such a triangle, facing you. Move the **Walk** slider to follow the arrow round.
 
 # %%
 walk = sphereviz.gauge(page="transport")
@@ -196,12 +198,12 @@ for waviness in (0.3, 1, 2, 3, 5):
 # angle:
 #
 # $$
-# \alpha_{ij} = \operatorname{atan2}\big(\langle t_{i\leftarrow j},\ p_i \times t_{i\leftarrow
-# a}\rangle,\ \langle t_{i\leftarrow j},\ t_{i\leftarrow a}\rangle\big) \qquad \text{(Eq. 9)}
+# \alpha_{ij} = \text{atan2}\big(\langle t_{i\leftarrow j},\ p_i \times t_{i\leftarrow a}\rangle,\ \langle
+# t_{i\leftarrow j},\ t_{i\leftarrow a}\rangle\big) \qquad \text{(Eq. 9)}
 # $$
 #
-# The paper takes $F = 3$ anchors, the neighbours whose arrows in our first picture are longest. Here is the
-# direction to every node's first anchor.
+# The published model takes $F = 3$ anchors, the neighbours whose arrows in our first picture are longest.
+# Here is the direction to every node's first anchor.
 
 # %%
 anchors = geometry.anchors(sphere)  # (L, 3) node numbers

@@ -17,7 +17,7 @@
 #
 # - write a position bias as a Fourier series in the angle, and pool it over gauges (Eq. 13);
 # - say exactly which terms survive the pooling;
-# - show that the published bias depends on distance alone, and uses 2 of its 32 distance bins.
+# - find out, by computing it, how much of the published bias can affect the network.
 #
 # *About 35 minutes.*
 
@@ -76,7 +76,7 @@ discs({f"m = {m}": np.cos(m * alpha) * np.sin(np.pi * radius) for m in (0, 1, 2,
 #
 # The published model has $M = 2$.
 #
-# > **Predict.** Here is a pattern made of modes 0, 1 and 2. Imagine six copies of it, each turned 60°
+# > **Predict.** Mix modes 0, 1 and 2 into a lopsided pattern. Imagine six copies of it, each turned 60°
 # > further, laid on top of each other. What does their mean look like? A flower with six petals?
 
 
@@ -282,9 +282,7 @@ for rank in range(2, 7):
     farthest = so3.geodesic_distance(points[:, None], points[neighbours])[neighbours >= 0].max()
     position = farthest / np.pi * 31
     used[rank] = int(np.ceil(position)) + 1
-    print(
-        f"rank {rank}: neighbours reach {np.degrees(farthest):4.1f}°, t ≤ {position:.2f}, {used[rank]} bins"
-    )
+    print(f"rank {rank}: out to {np.degrees(farthest):4.1f}°, or t = {position:.2f}: {used[rank]} bins")
 assert used[6] == 2
 
 # %% [markdown]
@@ -293,8 +291,8 @@ assert used[6] == 2
 # Of the $2 \times 3 \times 32 = 192$ numbers that a head stores for $A$ and $B$, what acts at the finest rank
 # is one difference: how much to prefer near neighbours to far ones.
 #
-# The `steered` model spreads its bins over the neighbourhood instead, so that all of them are used at every
-# rank.
+# The `steered` model spreads its bins over the neighbourhood instead, so that it can treat the inner and
+# outer rings freely at every rank.
 #
 # ### Exercise 4.3: read the table
 #

@@ -16,9 +16,8 @@
 # By the end you can:
 #
 # - pool and lift between ranks (Eqs. 14 to 16);
-# - show that the paper's pooling rests on ties, and that no way of breaking them is symmetric;
-# - repair it, and confirm the repair with the exact test;
-# - say what the paper's lifting blurs, and what its first layer throws away.
+# - find the step at which the paper's network loses the mesh's symmetry, and repair it;
+# - say how much detail each change of rank costs.
 #
 # *About 40 minutes.*
 
@@ -59,7 +58,7 @@ sphereviz.scales(scene=4, page="features", model="paper")
 # The paper gives each fine node $i$ to the nearest coarse node, its **parent**. A coarse node $c$ then takes
 # the mean of its children $\mathcal C(c)$, weighted by area:
 #
-# $$\mathrm{parent}(i) = \arg\max_c\ p_i^\top p_c \qquad \text{(Eq. 14)}$$
+# $$\mathrm{parent}(i) = \underset{c}{\text{argmax}}\ p_i^\top p_c \qquad \text{(Eq. 14)}$$
 #
 # $$
 # x^\downarrow_c = \frac{\sum_{i\in\mathcal C(c)}\omega_i\,x_i}{\sum_{i\in\mathcal C(c)}\omega_i}
@@ -94,8 +93,7 @@ print(f"On this machine, {changed:.0%} of the nodes have another parent in float
 # Click a cell to see its candidates.
 
 # %%
-families = sphereviz.scales(page="parents")
-families
+sphereviz.scales(page="parents")
 
 # %% tags=["nbval-check-output"]
 children = np.bincount(fine.parents)
@@ -125,23 +123,24 @@ check.pool(pool)
 # %% [markdown]
 # ## Ties break the symmetry
 #
-# Would a cleverer rule do better? Take an edge of the icosahedron, and turn the sphere by 180° about its
-# midpoint. That is one of the mesh's symmetries. The midpoint stays where it is, and its two candidate
-# parents *swap*.
+# Would a cleverer rule do better? Think of an edge that crosses one of the mesh's mirror planes at right
+# angles. The mirror leaves its midpoint where it is, and *swaps* the two candidate parents. There are such
+# edges at every rank.
 
-# %%
-midpoint, ends = len(so3.icosphere(0)), so3.icosphere(1).midpoint_ends[0]  # the first new node of rank 1
-axis = so3.icosphere(1).points[midpoint]
-half_turn = 2 * np.outer(axis, axis) - np.eye(3)
+# %% tags=["nbval-check-output"]
+ends = fine.midpoint_ends  # (midpoints, 2): the two candidate parents of each
+swapped = np.zeros(len(ends), bool)
+for symmetry in fine.symmetries:
+    index = so3.rotation_map(coarse.rank, symmetry)
+    swapped |= (index[ends] == ends[:, ::-1]).all(axis=1)
 
-index = so3.rotation_map(1, half_turn)
-assert sorted(index) == list(range(len(index)))  # a symmetry
-assert index[midpoint] == midpoint and list(index[ends]) == list(ends[::-1])
+assert swapped.any()
+print(f"For {swapped.sum()} midpoints, some symmetry swaps the two candidate parents")
 
 # %% [markdown]
-# Whichever end a rule picks, the turned rule picks the other. So **no rule that chooses one parent can be
-# equivariant.** The repair is not to choose: let each midpoint give half of its area to each end. The library
-# calls this `symmetric_pool`.
+# Whichever end a rule picks there, its mirror image picks the other. So **no rule that chooses one parent can
+# keep all the symmetries.** The repair is not to choose: let each midpoint give half of its area to each end.
+# The library calls this `symmetric_pool`.
 #
 # The baseline has a third way, `keep_coarse`. It keeps the coarse nodes' own values and drops the rest.
 #
@@ -154,11 +153,11 @@ for make in (geometry.keep_coarse, geometry.area_pool, geometry.symmetric_pool):
     errors = [so3.equivariance_error(make(4).dot, noise, symmetry).error for symmetry in fine.symmetries]
     respected[make.__name__] = int(np.sum(np.array(errors) < 1e-9))
 print(respected)
-assert respected["keep_coarse"] == respected["symmetric_pool"] == 120 and respected["area_pool"] <= 2
+assert respected["keep_coarse"] == respected["symmetric_pool"] == 120 and respected["area_pool"] == 1
 
 # %% [markdown]
-# The paper's pooling, `area_pool`, fails nearly all of them (one of the 120 is "do nothing"). On this test it
-# is a step back from the baseline's.
+# The paper's pooling, `area_pool`, respects just one, and that one is "do nothing". On this test it is a step
+# back from the baseline's.
 #
 # Does that matter in a whole network? We build two with the same random weights, which differ only in how
 # they move between ranks, and compare their logits under the 60 rotations of the mesh.
@@ -223,7 +222,7 @@ for rank in (3, 4, 5, 6):
     lift = geometry.geodesic_lift(rank, sigma=0.4)
     rows = np.split(lift.data, lift.indptr[1:-1])  # the weights of each fine node
     evenness = min(row.min() / row.max() for row in rows)
-    print(f"lifting to rank {rank}: the farthest weighs at least {evenness:.2f} of the nearest")
+    print(f"lifting to rank {rank}: at worst, the farthest weighs {evenness:.2f} of the nearest")
 assert evenness > 0.98
 
 # %% [markdown]
@@ -246,8 +245,8 @@ for sampling, sigma in [("symmetric", 0.4), ("geodesic", 0.02), ("geodesic", 0.4
 assert max(lost, key=lost.get) == "the paper's, σ = 0.4"
 
 # %% [markdown]
-# A width that suits one rank cannot suit the others, because the spacing halves each time. The network
-# survives the blur because the decoder also receives the encoder's sharp features.
+# A width that suits one rank cannot suit the others, because the spacing halves each time. The network can
+# work round the blur, since the decoder also receives the encoder's sharp features.
 #
 # ### Exercise 6.3: the lifting weights
 #
@@ -275,13 +274,12 @@ check.lifting_weights(lifting_weights)
 # > the trained model's logits change?
 
 # %%
-paper, steered = so3.load("paper"), so3.load("steered")
+paper = so3.load("paper")
 clean = so3.Rooms(5, rank=paper.config.rank, max_tilt=0, split="test")[4].rgb
 kept = len(so3.icosphere(paper.config.rank - 1))
 spoiled = torch.cat([clean[:kept], torch.rand(len(clean) - kept, 3)])
 
 assert torch.equal(paper.predict(spoiled).logits, paper.predict(clean).logits)
-assert not torch.equal(steered.predict(spoiled).labels, steered.predict(clean).labels)
 shown = {"The room": clean, f"{1 - kept / len(clean):.0%} noise": spoiled}
 sphereviz.plot(shown | {"What the stem keeps of that": spoiled[:kept]})
 

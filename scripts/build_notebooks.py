@@ -22,15 +22,15 @@ from sphereviz.course import NOTEBOOKS
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
-def smaller(data: dict[str, str]) -> None:
-    """Stores a PNG as JPEG where that halves it, as it does for photographs but not for charts."""
-    png, jpeg = base64.b64decode(data["image/png"]), io.BytesIO()
-    picture = Image.open(io.BytesIO(png)).convert("RGBA")
-    picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
-    picture.save(jpeg, "JPEG", quality=85, optimize=True)
-    if jpeg.tell() < len(png) / 2:
-        del data["image/png"]
-        data["image/jpeg"] = base64.b64encode(jpeg.getvalue()).decode()
+def shrink(data: dict[str, str]) -> None:
+    """Stores an output's picture as a 256-colour PNG, which suits charts, unless a JPEG is much smaller."""
+    for kind in {"image/png", "image/jpeg"} & set(data):
+        picture = Image.open(io.BytesIO(base64.b64decode(data.pop(kind)))).convert("RGB")
+        png, jpeg = io.BytesIO(), io.BytesIO()
+        picture.quantize().save(png, "PNG", optimize=True)
+        picture.save(jpeg, "JPEG", quality=78, optimize=True)
+        kind, file = ("image/jpeg", jpeg) if jpeg.tell() < 0.7 * png.tell() else ("image/png", png)
+        data[kind] = base64.b64encode(file.getvalue()).decode()
 
 
 def build(source: Path, out: Path) -> Path:
@@ -47,8 +47,7 @@ def build(source: Path, out: Path) -> Path:
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if WIDGET not in output.get("data", {})]
             for output in cell.outputs:
-                if "image/png" in output.get("data", {}):
-                    smaller(output.data)
+                shrink(output.get("data", {}))
     path = out / source.with_suffix(".ipynb").name
     nbformat.write(nbformat.from_dict(notebook), path)
     if out == source.parent:

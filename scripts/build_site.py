@@ -27,6 +27,7 @@ _EXPLORER_CALL = re.compile(rf"sphereviz\.({'|'.join(EXPLORERS)})\(")
 
 def _mathml(latex: str, options: dict[str, Any]) -> str:
     """Browsers draw MathML themselves, so the pages need no script or font for it."""
+    latex = re.sub(r"\\(sin|cos|arccos|exp|log|det)(?![a-z(])", r"\\,\g<0>\\,", latex)  # TeX's own spacing
     return convert(latex, display="block" if options["display_mode"] else "inline")
 
 

@@ -52,7 +52,7 @@ def survivors(answer: Callable[[int, int], Any]) -> str:
             raise Wrong(f"{case}, mode {m} {why}.")
         if missing := truth - given:
             raise Wrong(f"{case}, mode {min(missing)} survives too. Modes run up to and including the order.")
-    return "Only the multiples of n survive, so any order below n leaves mode 0 alone."
+    return "Only the multiples of n survive, so any order below n leaves only mode 0."
 
 
 @check

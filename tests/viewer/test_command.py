@@ -88,4 +88,12 @@ def test_lab_opens_on_the_tour_ready_to_run(browser, tmp_path):
         assert lab.page.evaluate("jupyterapp.shell.currentWidget.context.path") == course.TOUR
         lab.page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
         lab.cards.first.scroll_into_view_if_needed()
-        assert Card(lab.cards.first).pixels().std() > 20
+        lab.wait_until("'blind_guess' in globals()")  # the last cell has run
+        demo = Card(lab.cards.first)
+        before = [demo.pixels(panel) for panel in (0, 2)]
+        assert before[0].std() > 20
+        demo.drag(0, (0.5, 0.3), (0.5, 0.8))
+        assert all(
+            abs(demo.pixels(panel) - old).mean() > 5 for panel, old in zip((0, 2), before, strict=True)
+        )
+        assert lab.value("float(demo.rotation.magnitude())") > 0.5
