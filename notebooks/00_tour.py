@@ -11,9 +11,9 @@
 # %% [markdown]
 # # 0. The tour
 #
-# **Tilt the camera. Does a neural network still know the floor from the ceiling?** Run the next two cells
-# (Shift+Enter twice), then drag any globe. By the end you can show the failure, measure it and name its
-# cause. *About 5 minutes.*
+# **Tilt the camera. Does a neural network still know the floor from the ceiling?** Click the cell below and
+# press Shift+Enter, then drag any globe. By the end you can show the failure, measure it and name its cause.
+# *About 5 minutes.*
 
 # %% tags=["setup"]
 import numpy as np
@@ -22,7 +22,6 @@ import so3uformer as so3
 import sphereviz
 from sphereviz.exercises import tour as check
 
-# %%
 demo = sphereviz.rotation()
 demo
 
