@@ -7,7 +7,9 @@ turning a picture does not change its labels. Judge the rest by eye, on the shee
 """
 
 import argparse
+import time
 import zlib
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,10 +45,12 @@ def measure(model: Any, name: str, rotations: int) -> Measured:
     area, height = sphere.area_weights, sphere.points[:, 2]
     level = so3.segment(photo, model)
     level_labels = so3.to_sphere(level.labels, RANK)
-    measured = Measured({"up_error": [], "nadir": [], "zenith": [], "agreement": []}, [level.overlay()])
+    measured = Measured(defaultdict(list), [level.overlay()])
 
     for matrix in so3.random_rotations(rotations, zlib.crc32(name.encode())).as_matrix():
-        result = so3.segment(so3.rotate_photo(photo, matrix), model)
+        turned, started = so3.rotate_photo(photo, matrix), time.perf_counter()
+        result = so3.segment(turned, model)
+        seconds = time.perf_counter() - started
         labels = so3.to_sphere(result.labels, RANK, rotation=matrix.T)
         names = np.array(result.classes)[labels]
         figures = {
@@ -57,21 +61,22 @@ def measure(model: Any, name: str, rotations: int) -> Measured:
             "nadir": 100 * np.average(np.isin(names, BELOW), weights=area * (height < -CAP)),
             "zenith": 100 * np.average(np.isin(names, ABOVE), weights=area * (height > CAP)),
             "agreement": 100 * np.average(labels == level_labels, weights=area),
+            "seconds": seconds,
         }
         for key, value in figures.items():
-            measured.figures[key].append(round(float(value), 1))
+            measured.figures[key].append(round(float(value), 2))
         if len(measured.overlays) == 1:
             measured.overlays.append(result.overlay())
     return measured
 
 
 def summary(photos: list[Measured]) -> dict[str, float]:
-    """Degrees for the median error of up; otherwise per cent, of cases or of area."""
+    """The median error of up in degrees, per cents of cases or of area, and the mean seconds for a photo."""
     figures = {key: np.concatenate([photo.figures[key] for photo in photos]) for key in photos[0].figures}
     errors = figures.pop("up_error")
     overall = {"cases": len(errors), "up_median": np.median(errors), "up_over_90": 100 * np.mean(errors > 90)}
     means = {key: values.mean() for key, values in figures.items()}
-    return {key: round(float(value), 1) for key, value in (overall | means).items()}
+    return {key: round(float(value), 2) for key, value in (overall | means).items()}
 
 
 def symmetry_error(model: Any, name: str) -> float:

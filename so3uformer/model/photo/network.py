@@ -69,7 +69,7 @@ class PhotoModel(nn.Module):
     """
 
     def __init__(self, config: PhotoConfig, backbone: Mapping[str, Tensor], guide: SO3UFormer) -> None:
-        """`backbone` is what `so3uformer.backbone.read_backbone` gives; `guide` is a trained steered model."""
+        """`backbone` is DINOv2-small's checkpoint; `guide` is a trained steered model."""
         super().__init__()
         self.config = config
         self.guide = Guide(guide, config.rank)
