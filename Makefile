@@ -22,15 +22,21 @@ $(READY): pyproject.toml constraints.txt
 test: $(READY)
 	$(PYTEST) -n 2 --dist loadfile -m 'not browser'
 	$(PYTEST) -m browser
-	$(BIN)/python -m pytest --nbval-lax notebooks/*.ipynb
+	$(BIN)/python -m pytest --nbval-lax --nbval-current-env notebooks/*.ipynb
 
 lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+notebooks: $(READY)  ## Run the lessons' .py files, and store their outputs in the .ipynb files.
+	$(BIN)/python scripts/build_notebooks.py
+
+site: $(READY)  ## The course as web pages that work offline, in site/.
+	$(BIN)/python scripts/build_site.py
+
 bench: $(READY)  ## Every CPU benchmark. Keep the machine quiet meanwhile.
-	for name in model geometry rooms inputs viewer; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in model geometry rooms inputs viewer; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 bench-peer:  ## torch-harmonics needs a newer torch than ours, so it gets an environment of its own.
 	$(PYTHON) -m venv build/peer

@@ -25,7 +25,7 @@ MODELS = {
     "paper-full": ("paper", "full"),
     "steered-full": ("steered", "full"),
 }
-STEPS = {"small": 12000, "full": 1000}
+STEPS = {"small": 12000, "full": 2500}
 LEARNING_RATES = {"small": so3.TrainConfig.learning_rate, "full": 2.5e-3}
 
 
