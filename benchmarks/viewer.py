@@ -97,7 +97,10 @@ def time_the_demo(lab: Lab, scene: str) -> None:
 def report(name: str, forward: list[tuple[float, float]], draws: list[tuple[float, float]]) -> None:
     """Both logs hold starts and durations. The first and last frames are left out."""
     start, stop, count = draws[1][0], draws[-1][0], len(draws) - 2
-    models = sum(seconds for at, seconds in forward if start <= at < stop)
+    models, counted = 0.0, start
+    for at, seconds in sorted(call for call in forward if start <= call[0] < stop):  # they may overlap
+        models += max(0.0, at + seconds - max(at, counted))
+        counted = max(counted, at + seconds)
     outside = 1 - models / (stop - start)
     print(f"{name}: {count / (stop - start):.1f} frames a second, {outside:.0%} outside the forward passes")
 

@@ -8,6 +8,8 @@ after every operation. So the work runs on torch's own threads wherever its runt
 import ctypes
 import os
 import sys
+import threading
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -16,6 +18,7 @@ from typing import Any
 _TeamTask = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 _CHUNKS_PER_THREAD = 4
 _IMPORTING_PROCESS = os.getpid()
+_local = threading.local()
 
 
 def thread_count() -> int:
@@ -28,23 +31,29 @@ def thread_count() -> int:
 def parallel_for(kernel: Callable[..., object], count: int, *args: Any, grain: int = 1) -> None:
     """Call `kernel(start, stop, *args)` on ranges that tile `range(count)`, of about `grain` items or more.
 
-    The kernel must release the GIL, and write only to what belongs to its own range.
+    The kernel must release the GIL, and write only to what belongs to its own range. A call from inside
+    a kernel runs on that kernel's thread alone.
     """
     threads = min(thread_count(), count // grain)
-    if threads <= 1:
+    if threads <= 1 or getattr(_local, "working", False):
         kernel(0, count, *args)
         return
 
     chunks = min(threads * _CHUNKS_PER_THREAD, count // grain)
-    pending = iter(range(chunks))
+    pending, caller = deque(range(chunks)), threading.get_ident()
     errors: list[BaseException] = []
 
     def work(_: object = None) -> None:
+        # Torch gives the caller the first part of an operation too, so that part is already in its cache.
+        take = pending.popleft if threading.get_ident() == caller else pending.pop
+        _local.working = True
         try:
-            for chunk in pending:
+            while (chunk := _next_chunk(take)) is not None:
                 kernel(chunk * count // chunks, (chunk + 1) * count // chunks, *args)
         except BaseException as error:  # an interrupt too: nothing may escape into OpenMP
             errors.append(error)
+        finally:
+            _local.working = False
 
     # OpenMP's threads do not survive a fork.
     if "torch" in sys.modules and os.getpid() == _IMPORTING_PROCESS and (run_team := _torch_team()):
@@ -57,6 +66,13 @@ def parallel_for(kernel: Callable[..., object], count: int, *args: Any, grain: i
                 other.result()
     if errors:
         raise errors[0]
+
+
+def _next_chunk(take: Callable[[], int]) -> int | None:
+    try:
+        return take()
+    except IndexError:
+        return None
 
 
 @cache

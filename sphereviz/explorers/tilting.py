@@ -9,9 +9,11 @@ from jaxtyping import UInt8
 from scipy.spatial.transform import Rotation
 
 import so3uformer as so3
+from so3uformer.parallel import parallel_for, thread_count
 
 from ..scenes import Scene
 
+_SMALL_RANK = 6
 SWEEP = (0, 180, 90, 35, 135, 60, 15, 112, 158)
 """The rolls of the curve of score against tilt, in degrees, in an order that shows its shape early."""
 
@@ -60,7 +62,16 @@ class TiltTest:
     def _run(self, rotation: Rotation) -> dict[str, Result]:
         ranks = {model.config.rank for model in self.models.values()}
         inputs = {rank: self.scene.turned(rank, rotation) for rank in ranks}
-        return {name: self._judge(name, rotation, *inputs[m.config.rank]) for name, m in self.models.items()}
+        names, results = list(self.models), {}
+
+        def judge(start: int, stop: int) -> None:
+            for name in names[start:stop]:
+                results[name] = self._judge(name, rotation, *inputs[self.models[name].config.rank])
+
+        # A small model gains little from a second core, so each gets one to itself.
+        side_by_side = max(ranks) <= _SMALL_RANK and len(names) >= thread_count()
+        parallel_for(judge, len(names), grain=1 if side_by_side else len(names))
+        return {name: results[name] for name in names}
 
     def _judge(self, name: str, rotation: Rotation, rgb: np.ndarray, truth: np.ndarray) -> Result:
         model = self.models[name]
