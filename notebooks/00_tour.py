@@ -39,7 +39,7 @@ demo
 # | `steered` | nothing more than `paper`, but it works out directions, and up, from the picture |
 #
 # All three are small, and learned from the same computer-generated rooms, tilted by 35° at most. None was
-# ever given labels for a room upside down.
+# ever given labels for a room upside down. (In training, `steered` was also told the true up, to learn from.)
 #
 # Every lesson asks you to predict before you run. Decide first: the `assert` lines in the cell hold the
 # answer.
@@ -131,8 +131,9 @@ check.blind_guess(blind_guess)
 #
 # - A network that is given coordinates uses them as a shortcut, and fails when the camera tilts.
 # - An equivariant network cannot take that shortcut. What it learns in one orientation holds in all of them.
-# - These scores are for one generated room. The demo's **Scene** menu also has real photographs, which these
-#   small models find much harder, and **Upload** takes a panorama of your own.
+# - These scores are for one generated room, and lesson 8 has the averages over many. The demo's **Scene**
+#   menu also has real photographs, which these small models find much harder, and **Upload** takes a panorama
+#   of your own.
 #
 # ## The course
 #

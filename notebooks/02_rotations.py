@@ -168,8 +168,10 @@ ratios = [result.error / result.floor for result in results.values()]
 assert max(ratios[:2]) < 2.5 and min(ratios[2:]) > 5
 
 # %% [markdown]
-# An error near the floor is the mesh's fault. An error many times the floor is the function's. Never report
-# one without the other.
+# An error near the floor may all be the mesh's fault. A large error, many times the floor, is the function's.
+# Never report one without the other. The floor is only an estimate, and a deep network can sit at a few times
+# it with no liking for any direction. For a clear verdict we need a better test, which comes after the
+# exercises.
 #
 # ### Exercise 2.1: rotate a field
 #
@@ -272,7 +274,7 @@ for name, up in ups.items():
 assert behind == 0 and ahead > 5 * np.mean(ups["Uniform on SO(3)"][:, 0] > np.cos(np.radians(20)))
 
 # %% [markdown]
-# These maps keep areas true, so an even cloud means a uniform draw. The three angles pile up at one point,
+# These maps keep areas true, so a uniform draw gives an even cloud. The three angles pile up at one point,
 # for the reason that pixels pile up at the poles: equal steps of angle are not equal areas. With this range
 # of pitch, they also never tip the top of the picture backwards.
 #

@@ -228,7 +228,7 @@ print("shift, mod 360:", shifts[:6].round().astype(int))
 assert np.allclose(shifts, shifts[0])
 
 # %% [markdown]
-# A change of gauge adds one constant to all the angles at a node, $\alpha_{ij} \to \alpha_{ij} - \gamma_i$,
+# A change of gauge shifts all the angles at a node by one amount, $\alpha_{ij} \to \alpha_{ij} - \gamma_i$,
 # with a different $\gamma_i$ at each node. That sorts every quantity into two kinds:
 #
 # | depends on the gauge | does not |
@@ -294,9 +294,9 @@ check.opening(opening)
 # - So an equivariant network must not depend on its gauge. It can average over gauges, as the paper does
 #   (lesson 4), or combine directions so that the gauge cancels, as you just did (lesson 9).
 #
-# **Sources.** Eqs. 7 to 9 are from section 3.3.2 of the paper (Zhu, Jiang and Fan, arXiv:2602.22867). Gauges
-# came to deep learning with Cohen, Weiler, Kicanaoglu and Welling, *Gauge Equivariant Convolutional Networks
-# and the Icosahedral CNN* (2019). "Turn equals area" is the Gauss–Bonnet theorem, and the count of defects is
-# the Poincaré–Hopf theorem.
+# **Sources.** Eqs. 7 to 9 are from section 3.3.2 of the paper (Zhu, Jiang and Fan, arXiv:2602.22867). For
+# gauges in deep learning, see Cohen, Weiler, Kicanaoglu and Welling, *Gauge Equivariant Convolutional
+# Networks and the Icosahedral CNN* (2019). "Turn equals area" is the Gauss–Bonnet theorem, and the count of
+# defects is the Poincaré–Hopf theorem.
 #
 # Next: [4. Gauge pooling](04_gauge_pooling.ipynb)

@@ -159,10 +159,10 @@ check.content(content)
 # %% [markdown]
 # ## Why the logarithm of the area?
 #
-# Because the softmax takes an exponential, and $\exp(s + \log\omega) = \omega\exp s$. Writing $s_{ij}$ for
+# Because the softmax takes an exponential, and $\exp(r + \log\omega) = \omega\exp r$. Writing $r_{ij}$ for
 # the rest of the logit, Eq. 6 becomes
 #
-# $$y_i = \frac{\sum_j \omega_j \exp(s_{ij})\,v_j}{\sum_j \omega_j \exp(s_{ij})}.$$
+# $$y_i = \frac{\sum_j \omega_j \exp(r_{ij})\,v_j}{\sum_j \omega_j \exp(r_{ij})}.$$
 #
 # Top and bottom are both weighted sums of the kind we met in lesson 1. They estimate integrals over a patch
 # of the *sphere*, which do not care how the patch was cut into cells.
@@ -273,11 +273,11 @@ for block in [name for name in trace.blocks if name.endswith(".0")]:
     terms = trace.attention(block)
     full = (terms.neighbours >= 0).all(axis=1)
     sizes = [term[full].std(axis=2).mean() for term in (terms.content, terms.bias, terms.log_area)]
-    assert sizes[0] > sizes[2]
+    assert min(sizes[:2]) > 5 * sizes[2]
     print(f"{block:>13}  {terms.rank:4}  {sizes[0]:7.2f}  {sizes[1]:5.2f}  {sizes[2]:5.2f}")
 
 # %% [markdown]
-# Content does most of the work, and the area term is a small correction.
+# Content and distance share the work, and the area term is a small correction to both.
 #
 # Next, *where* are the heads selective? If a head spreads its weight evenly over $n$ neighbours, the entropy
 # of the weights, $-\sum_j a_{ij}\log a_{ij}$, is $\log n$. So the exponential of the entropy counts the
@@ -292,21 +292,18 @@ listened_to = torch.special.entr(torch.tensor(terms.weights)).sum(dim=2).exp().m
 
 colours = room.rgb[: len(listened_to)].numpy()  # this block works one rank below the input
 contrast = geometry.filters.edge_strength(colours)
-assert (
-    listened_to[contrast > np.quantile(contrast, 0.8)].mean()
-    < listened_to[contrast < np.median(contrast)].mean()
-)
-sphereviz.plot(
-    {"The room": room.rgb, "Neighbours listened to": sphereviz.Scalars(listened_to, "mean over the heads")}
-)
+edges, bare = contrast > np.quantile(contrast, 0.8), contrast < np.quantile(contrast, 0.2)
+assert listened_to[edges].mean() < 0.7 * listened_to[bare].mean()
+
+sphereviz.plot({"The room": room.rgb, "Neighbours listened to, mean over the heads": listened_to})
 
 # %% [markdown]
-# On a bare wall all the keys are alike, so content has nothing to choose between. At an edge it does.
+# At the edges. On a bare wall all the keys are alike, so content has little to choose between.
 #
 # This is how a network with a purely radial bias still sees shapes: the *picture* makes the weights lopsided.
-# It follows that on a blank picture the paper's heads can lean no way at all. We can measure the lean of a
-# head as the weighted mean of its neighbours' offsets, $\sum_j a_{ij} z_{ij}$, where $z_{ij}$ is (east,
-# north) in node spacings.
+# It follows that on a blank picture the paper's heads can have no favourite direction. We can measure the
+# *lean* of a head as the weighted mean of its neighbours' offsets, $\sum_j a_{ij} z_{ij}$, where $z_{ij}$ is
+# (east, north) in node spacings.
 
 # %%
 for name in ("baseline", "paper"):

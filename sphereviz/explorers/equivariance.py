@@ -153,10 +153,8 @@ class CommutingSquare(SceneExplorer):
         if self.rotation.magnitude() < 1e-9:
             return "Nothing is rotated yet, so the routes agree whatever f is. Drag a globe."
         if error < _ROUNDING:
-            return (
-                f"The routes agree (error {error:.0e}): f commutes with this rotation. Does it with the "
-                "others?"
-            )
+            how = f"to rounding (error {error:.0e})" if error else "exactly"
+            return f"The routes agree {how}: f commutes with this rotation. Does it with the others?"
         if floor < _ROUNDING:
             return (
                 f"The routes differ by {error:.1%}, and resampling causes none of it: f does not commute "
@@ -165,11 +163,11 @@ class CommutingSquare(SceneExplorer):
         if error < _NEAR_FLOOR * floor:
             return (
                 f"The routes differ by {error:.1%}, near the {floor:.1%} that comes from snapping rotated "
-                "values to the nearest node. That much is the mesh's fault, not f's. Try a mesh symmetry, "
-                "where nothing is snapped."
+                "values to the nearest node. That may all be the mesh's fault. Try a mesh symmetry, where "
+                "nothing is snapped."
             )
         verdict = (
-            "The gap is small, but f does notice this rotation."
+            "The gap is small, and may only show how the scene falls on the mesh. Try a mesh symmetry."
             if error < _SMALL
             else "f depends on which way the scene is turned: it is not equivariant."
         )
