@@ -22,7 +22,7 @@ $(READY): pyproject.toml constraints.txt
 test: $(READY)
 	$(PYTEST) -n 2 --dist loadfile -m 'not browser'
 	$(PYTEST) -m browser
-	$(BIN)/python -m pytest --nbval-lax --nbval-current-env notebooks/*.ipynb
+	$(PYTEST) --nbval-lax --nbval-current-env notebooks/*.ipynb
 
 lint: $(READY)
 	$(BIN)/ruff check
