@@ -7,7 +7,6 @@ turning a picture does not change its labels. Judge the rest by eye, on the shee
 """
 
 import argparse
-import time
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass
@@ -48,9 +47,7 @@ def measure(model: Any, name: str, rotations: int) -> Measured:
     measured = Measured(defaultdict(list), [level.overlay()])
 
     for matrix in so3.random_rotations(rotations, zlib.crc32(name.encode())).as_matrix():
-        turned, started = so3.rotate_photo(photo, matrix), time.perf_counter()
-        result = so3.segment(turned, model)
-        seconds = time.perf_counter() - started
+        result = so3.segment(so3.rotate_photo(photo, matrix), model)
         labels = so3.to_sphere(result.labels, RANK, rotation=matrix.T)
         names = np.array(result.classes)[labels]
         figures = {
@@ -61,7 +58,6 @@ def measure(model: Any, name: str, rotations: int) -> Measured:
             "nadir": 100 * np.average(np.isin(names, BELOW), weights=area * (height < -CAP)),
             "zenith": 100 * np.average(np.isin(names, ABOVE), weights=area * (height > CAP)),
             "agreement": 100 * np.average(labels == level_labels, weights=area),
-            "seconds": seconds,
         }
         for key, value in figures.items():
             measured.figures[key].append(round(float(value), 2))
@@ -71,7 +67,7 @@ def measure(model: Any, name: str, rotations: int) -> Measured:
 
 
 def summary(photos: list[Measured]) -> dict[str, float]:
-    """The median error of up in degrees, per cents of cases or of area, and the mean seconds for a photo."""
+    """Degrees for the median error of up; otherwise per cent, of cases or of area."""
     figures = {key: np.concatenate([photo.figures[key] for photo in photos]) for key in photos[0].figures}
     errors = figures.pop("up_error")
     overall = {"cases": len(errors), "up_median": np.median(errors), "up_over_90": 100 * np.mean(errors > 90)}

@@ -7,7 +7,6 @@ photograph is trained on. Without a network, set SO3UFORMER_BACKBONE to a folder
 """
 
 import argparse
-import dataclasses
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -31,14 +30,12 @@ from so3uformer.training.records import describe_run
 from so3uformer.training.stored import FORMAT
 
 UPRIGHT_TILT = 10.0
+PAINTED = 0.3
 FLOOR, CEILING = (so3.INDOOR_CLASSES.index(name) for name in ("floor", "ceiling"))
 
 
-@dataclasses.dataclass
 class RoughRooms(so3.Rooms):
     """Rooms as the backbone meets them, levelled by a guide that may be wrong, and made less tidy."""
-
-    paint: float = 0.3
 
     def batch(self, indices: Iterable[int], rotations: Any = None, device: Any = "cpu") -> Sample:
         indices = list(indices)
@@ -46,7 +43,7 @@ class RoughRooms(so3.Rooms):
         sample = super().batch(indices, turns if rotations is None else turns @ rotations, device)
         points, ring = mesh_tables(self.rank, sample.rgb.device)
         height = (points * sample.up[:, None]).sum(dim=2)
-        rgb = soften(repaint(sample, points, height, self.paint), ring)
+        rgb = soften(repaint(sample, points, height), ring)
         # Cropped panoramas, and cameras that miss the poles, leave black caps.
         top, bottom = (1 - 0.5 * draw(rgb) ** 2 * (draw(rgb) < 0.08) for _ in range(2))
         missing = (height[..., None] > top + 1e-4) | (-height[..., None] > bottom + 1e-4)
@@ -75,8 +72,8 @@ def draw(like: Tensor, channels: int = 1) -> Float[Tensor, "batch 1 channels"]:
     return torch.rand(len(like), 1, channels, device=like.device)
 
 
-def repaint(sample: Sample, points: Tensor, height: Tensor, share: float) -> Float[Tensor, "batch nodes 3"]:
-    """Tint each class, and paint patches or stripes, in perspective, on a share of floors and ceilings."""
+def repaint(sample: Sample, points: Tensor, height: Tensor) -> Float[Tensor, "batch nodes 3"]:
+    """Tint each class, and paint patches or stripes, in perspective, on some floors and ceilings."""
     rgb, labels, up = sample
     count, device = len(rgb), rgb.device
     tints = 0.12 * torch.randn(count, 14, 3, device=device) + 0.2 * torch.randn(count, 14, 1, device=device)
@@ -92,7 +89,7 @@ def repaint(sample: Sample, points: Tensor, height: Tensor, share: float) -> Flo
         shape = torch.where(
             draw(rgb) < 0.5, field[..., None] - draw(rgb), 0.2 * draw(rgb) - field[..., None].abs()
         )
-        cover = (30 * shape).sigmoid() * (labels == surface)[..., None] * (draw(rgb) < share)
+        cover = (30 * shape).sigmoid() * (labels == surface)[..., None] * (draw(rgb) < PAINTED)
         colour = torch.lerp(draw(rgb), draw(rgb, 3), draw(rgb)) * (0.6 + rgb.mean(dim=2, keepdim=True))
         rgb = torch.lerp(rgb, colour, cover * (0.4 + 0.6 * draw(rgb)))
     return rgb
@@ -113,28 +110,17 @@ def print_record(run: so3.Run) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=3800)
+    parser.add_argument("--steps", type=int, default=2400)
     parser.add_argument("--batch-size", type=int, default=8)
     parser.add_argument("--learning-rate", type=float, default=3e-3)
-    parser.add_argument(
-        "--layers", dest="backbone_layers", type=int, nargs="+", default=PHOTO.backbone_layers
-    )
-    parser.add_argument("--feature-dropout", type=float, default=PHOTO.feature_dropout)
-    parser.add_argument("--colour-dropout", type=float, default=PHOTO.colour_dropout)
-    parser.add_argument("--backbone-dropout", type=float, default=PHOTO.backbone_dropout)
-    parser.add_argument("--paint", type=float, default=0.3)
     parser.add_argument("--rotations", type=int, default=3, help="of each studied photograph, at the end")
     parser.add_argument("--no-graph", action="store_true", help="do not capture a CUDA graph")
     options = parser.parse_args()
 
     torch.manual_seed(0)
-    settings = {
-        name: getattr(options, name)
-        for name in ("backbone_layers", "feature_dropout", "backbone_dropout", "colour_dropout")
-    }
     # Training never asks the guide. Loading the saved file brings the trained one.
-    model = PhotoModel(dataclasses.replace(PHOTO, **settings), read_backbone(), so3.build("steered", "tiny"))
-    rooms = RoughRooms(options.steps * options.batch_size, 0, PHOTO.rank, UPRIGHT_TILT, paint=options.paint)
+    model = PhotoModel(PHOTO, read_backbone(), so3.build("steered", "tiny"))
+    rooms = RoughRooms(options.steps * options.batch_size, 0, PHOTO.rank, UPRIGHT_TILT)
     run = so3.train(
         model,
         rooms,

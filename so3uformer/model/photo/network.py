@@ -34,7 +34,7 @@ class PhotoConfig(ModelConfig):
     """The backbone's blocks, from 1, whose outputs are used."""
     feature_dropout: float = 0.3
     """In training, the share of the backbone's channels that a panorama goes without."""
-    backbone_dropout: float = 0.25
+    backbone_dropout: float = 0.0
     """In training, the share of panoramas that go without any of them."""
     colour_dropout: float = 0.1
     """In training, the share of panoramas whose colours reach the backbone alone."""
