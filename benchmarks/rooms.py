@@ -1,6 +1,6 @@
 """Measure the generated rooms: speed, the share of each class, and how much colour alone tells.
 
-Run with `python benchmarks/rooms.py`. With `--gallery docs/rooms.jpg` it draws the manual's picture instead.
+Run with `python benchmarks/rooms.py`. With `--gallery docs/images/rooms.jpg` it draws that picture instead.
 """
 
 import argparse
