@@ -1,5 +1,8 @@
 """One JupyterLab, one kernel and one Chromium for all the browser tests."""
 
+import os
+import shutil
+
 import pytest
 
 from tests.viewer.browser import Card, Lab, chromium, jupyter_lab, offline_page
@@ -7,6 +10,8 @@ from tests.viewer.browser import Card, Lab, chromium, jupyter_lab, offline_page
 
 @pytest.fixture(scope="session")
 def browser():
+    if not (shutil.which("chromium") or os.environ.get("CI")):
+        pytest.skip("needs chromium on the PATH")
     with chromium() as browser:
         yield browser
 
