@@ -33,7 +33,7 @@ def sources(layer):
     return [*(ROOT / "so3uformer").glob(f"{layer}.py"), *(ROOT / "so3uformer" / layer).rglob("*.py")]
 
 
-@pytest.mark.parametrize("layer", MAY_IMPORT)
+@pytest.mark.parametrize("layer", sorted(MAY_IMPORT))
 def test_a_layer_imports_only_from_below(layer):
     allowed = tuple(f"so3uformer.{name}." for name in MAY_IMPORT[layer] | FOUNDATION | {layer})
     assert sources(layer)
