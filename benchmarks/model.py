@@ -22,9 +22,10 @@ peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read
 start = time.perf_counter()
 model = so3.build(sys.argv[1])
 print(f"{sys.argv[1]}: built in {time.perf_counter() - start:.2f} s and {peak():.2f} GB;", end=" ")
+model.checkpoint_blocks = len(sys.argv) > 2
 for _ in range(3):
     model(torch.randn(1, 163842, 3)).square().mean().backward()
-print(f"forward and backward in {peak():.2f} GB")
+print(f"forward and backward in {peak():.2f} GB", "with checkpoint_blocks" * model.checkpoint_blocks)
 """
 
 
@@ -98,4 +99,5 @@ if __name__ == "__main__":
     bfloat16_agreement()
     if sys.platform == "linux":
         for variant in ("paper", "baseline", "steered"):
-            subprocess.run([sys.executable, "-c", IN_A_NEW_PROCESS, variant], check=True)
+            for recompute in ([], ["recompute"]):
+                subprocess.run([sys.executable, "-c", IN_A_NEW_PROCESS, variant, *recompute], check=True)

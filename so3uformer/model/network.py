@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
+import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
@@ -14,6 +15,8 @@ from .level import LATITUDE_FEATURES, Level, curve_order
 from .prediction import Prediction, predict
 from .stages import Down, Stage, Up
 from .steering import UpVote
+
+_CPU_NODES = 100_000  # input nodes in one pass: more would push the activations out of the cache
 
 
 class Output(NamedTuple):
@@ -72,6 +75,11 @@ class SO3UFormer(nn.Module):
             raise ValueError(
                 f"This model takes (batch, {nodes}, 3), rank {self.config.rank}, not {tuple(x.shape)}."
             )
+        if x.is_cpu and len(x) > (together := max(1, _CPU_NODES // nodes)):
+            parts = zip(*(tensor.split(together) for tensor in (x, *extra)), strict=True)
+            logits, ups = zip(*(self.run(part, token_map, more) for part, *more in parts), strict=True)
+            return Output(torch.cat(logits), None if ups[0] is None else torch.cat(ups))
+
         x = self.to_tokens(x)
         if token_map is not None:  # the stem treats each token alone, so its input can be re-indexed instead
             x = x[:, levels[0].position[token_map[levels[0].order]]]

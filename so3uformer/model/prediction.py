@@ -10,7 +10,6 @@ Array = TypeVar("Array", np.ndarray, Tensor)
 
 CLEAR_UP = 0.5
 """The length of the network's û below which a picture is said to have no up."""
-_CPU_NODES = 200_000  # input nodes in one pass: more would only push the activations out of the cache
 
 
 class Prediction(NamedTuple):
@@ -38,16 +37,9 @@ def predict(model: Any, rgb: Any) -> Prediction:
         raise ValueError(f"Colours must be floats in [0, 1], not {x.dtype}: divide 8-bit values by 255.")
     if x.is_cpu and not x.sum().isfinite():
         raise ValueError("The colours hold NaN or infinity.")
-    batch = normalise((x[None] if x.ndim == 2 else x).to(weight))
-    parts = batch.split(max(1, _CPU_NODES // batch.shape[1])) if batch.is_cpu and batch.ndim == 3 else [batch]
-    outputs = [model.run(part) for part in parts]
-
-    logits = torch.cat([output.logits for output in outputs]).to(
-        torch.promote_types(weight.dtype, torch.float32)
-    )
-    up = None
-    if outputs[0].up is not None:
-        up = torch.cat([output.up for output in outputs])
+    logits, up = model.run(normalise((x[None] if x.ndim == 2 else x).to(weight)))
+    logits = logits.to(torch.promote_types(weight.dtype, torch.float32))
+    if up is not None:
         up = torch.nn.functional.normalize(up, dim=1) * (up.norm(dim=1, keepdim=True) >= CLEAR_UP)
 
     def like_input(result: Tensor | None) -> Any:

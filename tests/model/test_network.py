@@ -54,6 +54,13 @@ def test_compiles_to_one_graph(variant, device, small):
         assert_near(gradients(compiled, x), truth, 0.1 if device == "cuda" else 1e-4)
 
 
+def test_a_large_batch_gives_each_sample_its_own_answer(small):
+    model, x, extra = small("steered"), torch.randn(41, 2562, 3), torch.randn(41, 162, 32)
+    whole = model.run(x, extra=[extra])
+    for n in (0, 40):
+        assert_near([field[n : n + 1] for field in whole], model.run(x[[n]], extra=[extra[[n]]]), 1e-4)
+
+
 def test_token_map_reindexes_the_tokens(small):
     model, x = small("paper"), torch.randn(1, 2562, 3)
     token_map = torch.tensor(geometry.rotation_map(3, geometry.yaw_pitch_roll(10, 70, 30)))

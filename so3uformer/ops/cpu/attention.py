@@ -8,14 +8,17 @@ from typing import Any
 
 import numpy as np
 import torch
+from numba import njit
 from numpy import ndarray as Flat
 from torch import Tensor
 
 from ...parallel import parallel_for
-from .gathers import dots, edge_numbers, mix, pick, row_numbers
+from .gathers import dots, edge_numbers, mix, pick, prefetch, row_numbers
 from .simd import Lanes, exp, flat, kernel, lanes, largest, load, store, total, where_real
 
 _GRAIN = 512  # (node, head) pairs that are worth waking a thread for
+_TILE = 32  # such pairs in one pass of the forward kernel
+_AHEAD = 8  # nodes between a prefetch and its use
 
 
 def attention(
@@ -93,34 +96,69 @@ def _inverse_norms(
         part[n] = np.float32(1) / np.sqrt(max(part[n], np.float32(1e-24)))
 
 
+def _attend(start: int, stop: int, nodes: int, heads: int, D: Lanes, K: Lanes, *arrays: Flat) -> None:
+    scratch = np.empty(max(_TILE, heads) * len(K), arrays[-1].dtype)
+    _attend_in_tiles(start, stop, nodes, heads, D, K, *arrays, scratch)
+
+
 # fmt: off
+@njit(inline="always")
+def _edge_terms(
+    token: int, node: int, head: int, nodes: int, heads: int, K: Lanes,
+    bias: Flat, direction: Flat, offsets: Flat,
+) -> Any:
+    """What each logit has besides its content: bias_ij + ⟨d_i, z_ij⟩."""
+    terms = load(bias, (head * nodes + node) * len(K), K)
+    if len(direction):
+        for axis in range(2):
+            along = direction[(token * 2 + axis) * heads + head]
+            terms = terms + load(offsets, (axis * nodes + node) * len(K), K) * along
+    return terms
+
+
 @kernel
-def _attend(
+def _attend_in_tiles(
     start: int, stop: int, nodes: int, heads: int, D: Lanes, K: Lanes, qkv: Flat, neighbours: Flat,
     inverse_norms: Flat, scale: Flat, bias: Flat, direction: Flat, offsets: Flat, out: Flat, softmax: Flat,
+    scratch: Flat,
 ) -> None:
-    d, stride = len(D), 3 * heads * len(D)
-    for token in range(start, stop):
-        node = token % nodes
-        first = token - node
-        rows, index = row_numbers(neighbours, node * len(K), K), load(neighbours, node * len(K), K)
-        for head in range(heads):
-            keys = first * stride + (heads + head) * d
-            key_inverses = pick(inverse_norms, rows, 2 * heads, (first * 2 + 1) * heads + head)
-            q = load(qkv, token * stride + head * d, D) * inverse_norms[token * 2 * heads + head]
-            cosines = dots(qkv, rows, stride, keys, q) * key_inverses
-            logits = cosines * scale[head] + load(bias, (head * nodes + node) * len(K), K)
-            if len(direction):
-                for axis in range(2):
-                    along = direction[(token * 2 + axis) * heads + head]
-                    logits = logits + load(offsets, (axis * nodes + node) * len(K), K) * along
-            logits = where_real(index, logits, -1e30)
+    """Logits, softmax and mixing are separate loops over a few rows, so that the CPU can overlap rows."""
+    d, stride, tile = len(D), 3 * heads * len(D), max(1, _TILE // heads)
+    for begin in range(start, stop, tile):
+        end = min(begin + tile, stop)
+        for token in range(begin, end):
+            node = token % nodes
+            first = token - node
+            if node + _AHEAD < nodes:  # a node's last neighbour is the one least likely to be in the cache
+                last = first + max(row_numbers(neighbours, (node + _AHEAD) * len(K), K))
+                for channel in range(heads * d, stride, 64 // qkv.itemsize):
+                    prefetch(qkv, last * stride + channel)
+            index = load(neighbours, node * len(K), K)
+            for head in range(heads):
+                rows = row_numbers(neighbours, node * len(K), K)
+                key_inverses = pick(inverse_norms, rows, 2 * heads, (first * 2 + 1) * heads + head)
+                q = load(qkv, token * stride + head * d, D) * inverse_norms[token * 2 * heads + head]
+                cosines = dots(qkv, rows, stride, first * stride + (heads + head) * d, q) * key_inverses
+                terms = _edge_terms(token, node, head, nodes, heads, K, bias, direction, offsets)
+                logits = where_real(index, cosines * scale[head] + terms, -1e30)
+                store(scratch, ((token - begin) * heads + head) * len(K), logits)
+
+        for row in range(begin * heads, end * heads):
+            at = (row - begin * heads) * len(K)
+            logits = load(scratch, at, K)
             top = largest(logits)
             weights = exp(logits - top)
             share = np.float32(1) / total(weights)
-            row = token * heads + head
-            store(out, row * d, mix(qkv, rows, stride, keys + heads * d, weights, D) * share)
+            store(scratch, at, weights * share)
             softmax[2 * row], softmax[2 * row + 1] = top, share
+
+        for token in range(begin, end):
+            node = token % nodes
+            for head in range(heads):
+                rows = row_numbers(neighbours, node * len(K), K)
+                weights = load(scratch, ((token - begin) * heads + head) * len(K), K)
+                values = (token - node) * stride + (2 * heads + head) * d
+                store(out, (token * heads + head) * d, mix(qkv, rows, stride, values, weights, D))
 
 
 @kernel
@@ -141,12 +179,9 @@ def _query_gradients(
             key_inverses = pick(inverse_norms, rows, 2 * heads, (first * 2 + 1) * heads + head)
             q = load(qkv, token * stride + head * d, D) * inverse
             cosines = dots(qkv, rows, stride, keys, q) * key_inverses
-            logits = cosines * scale[head] + load(bias, (head * nodes + node) * len(K), K)
-            if len(direction):
-                for axis in range(2):
-                    along = direction[(token * 2 + axis) * heads + head]
-                    logits = logits + load(offsets, (axis * nodes + node) * len(K), K) * along
-            weight = exp(where_real(index, logits, -1e30) - softmax[2 * row]) * softmax[2 * row + 1]
+            terms = _edge_terms(token, node, head, nodes, heads, K, bias, direction, offsets)
+            logits = where_real(index, cosines * scale[head] + terms, -1e30)
+            weight = exp(logits - softmax[2 * row]) * softmax[2 * row + 1]
             d_weight = dots(qkv, rows, stride, keys + heads * d, load(d_out, row * d, D))
             d_logit = weight * (d_weight - total(weight * d_weight))
 

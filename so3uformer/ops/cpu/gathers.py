@@ -6,7 +6,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from .simd import INT32, Vector, address, constant, emit, fold, intrinsic, read, resize, shuffle
 
@@ -99,3 +101,18 @@ def dots(_: Any, array: Any, rows: Any, stride: Any, offset: Any, vector: Any) -
         return resize(builder, sums[0], min(result.width, sums[0].type.count), result.width)
 
     return result(array, rows, types.intp, types.intp, vector), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to bring `array[offset]` into the cache."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        byte = builder.bitcast(address(context, builder, array, *args), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [byte.type, INT32, INT32, INT32])
+        read_data_and_keep = [INT32(0), INT32(3), INT32(1)]
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [byte.type], kind), [byte, *read_data_and_keep]
+        )
+
+    return types.void(array, types.intp), generate
