@@ -6,8 +6,8 @@ PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/python -m pytest
 
 .PHONY: lab setup test lint bench bench-peer gpu notebooks site
 
-lab: $(READY)  ## Open the course in JupyterLab. Pass options to Jupyter as JUPYTER="--port 8890".
-	$(BIN)/sphereviz lab notebooks $(JUPYTER)
+lab: $(READY)  ## Open your own copy of the course in JupyterLab. Pass options to Jupyter as JUPYTER="--port 8890".
+	$(BIN)/sphereviz lab so3uformer-lab $(JUPYTER)
 
 setup: $(READY)
 
