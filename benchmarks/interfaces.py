@@ -53,7 +53,7 @@ def functions() -> None:
 
 def notebooks() -> None:
     for path in sorted((Path(__file__).parent.parent / "notebooks").glob("*.ipynb")):
-        command = [sys.executable, "-m", "jupyter", "execute", path]
+        command = [sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env", path]
         print(f"{path.name}: {once(partial(subprocess.run, command, check=True, capture_output=True)):.0f} s")
 
 

@@ -37,7 +37,7 @@ def save(
     """
     tensors = {name: (x.half() if half else x).cpu().contiguous() for name, x in model.state_dict().items()}
     metadata = {"format": "so3uformer", "version": str(FORMAT_VERSION), "config": model.config.to_json()}
-    write_whole(Path(path), safetensors.torch.save(tensors, metadata))
+    write_whole(Path(path).expanduser(), safetensors.torch.save(tensors, metadata))
 
 
 def load(source: str | os.PathLike[str], rank: int = 7) -> SO3UFormer:
@@ -47,7 +47,9 @@ def load(source: str | os.PathLike[str], rank: int = 7) -> SO3UFormer:
         source: A name from `bundled_names`, or a path.
         rank: The input rank of a `.pth` file, which does not record it.
     """
-    path = DATA / "weights" / f"{source}.safetensors" if source in bundled_names() else Path(source)
+    path = (
+        DATA / "weights" / f"{source}.safetensors" if source in bundled_names() else Path(source).expanduser()
+    )
     if not path.is_file():
         raise FileNotFoundError(
             f"'{source}' is neither a file nor a bundled model ({', '.join(bundled_names())})."

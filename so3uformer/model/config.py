@@ -55,6 +55,8 @@ class ModelConfig:
     """The bandwidth of Eq. 16, in radians."""
 
     def __post_init__(self) -> None:
+        if isinstance(self.classes, str):
+            raise ValueError(f"classes is a list of names, not the text {self.classes!r}.")
         for name in ("classes", "widths", "depths", "encoder_heads", "decoder_heads"):
             object.__setattr__(self, name, tuple(getattr(self, name)))
         node_count(self.rank)

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
@@ -28,7 +29,8 @@ class Output(NamedTuple):
 class SO3UFormer(nn.Module):
     """Class logits for each node of an icosphere, from its colours as `normalise` gives them.
 
-    Lists of stages run from fine to coarse, in the decoder too. The encoder's last stage is the bottleneck.
+    A NumPy batch gives NumPy logits. Lists of stages run from fine to coarse, in the decoder too.
+    The encoder's last stage is the bottleneck.
     """
 
     def __init__(self, config: ModelConfig) -> None:
@@ -54,6 +56,9 @@ class SO3UFormer(nn.Module):
         self.to_nodes = ops.SparseMap(geometry.midpoint_lift(rank)[:, curve_order(rank - 1)])
 
     def forward(self, x: Float[Tensor, "batch nodes 3"]) -> Float[Tensor, "batch nodes classes"]:
+        if isinstance(x, np.ndarray):
+            with torch.no_grad():
+                return self(torch.tensor(x.copy(), device=self.head.weight.device)).cpu().numpy()
         return self.run(x).logits
 
     def run(
@@ -75,12 +80,14 @@ class SO3UFormer(nn.Module):
             raise ValueError(
                 f"This model takes (batch, {nodes}, 3), rank {self.config.rank}, not {tuple(x.shape)}."
             )
+        if not x.is_floating_point():
+            raise ValueError(f"This model takes floats from `normalise`, not {x.dtype}.")
         if x.is_cpu and len(x) > (together := max(1, _CPU_NODES // nodes)):
             parts = zip(*(tensor.split(together) for tensor in (x, *extra)), strict=True)
             logits, ups = zip(*(self.run(part, token_map, more) for part, *more in parts), strict=True)
             return Output(torch.cat(logits), None if ups[0] is None else torch.cat(ups))
 
-        x = self.to_tokens(x)
+        x = self.to_tokens(x.to(self.head.weight.dtype))
         if token_map is not None:  # the stem treats each token alone, so its input can be re-indexed instead
             x = x[:, levels[0].position[token_map[levels[0].order]]]
         x = self.stem(x, gelu=True)

@@ -35,8 +35,12 @@ def predict(model: Any, rgb: Any) -> Prediction:
     x = rgb if isinstance(rgb, Tensor) else torch.tensor(np.ascontiguousarray(rgb))
     if not x.is_floating_point():
         raise ValueError(f"Colours must be floats in [0, 1], not {x.dtype}: divide 8-bit values by 255.")
-    if x.is_cpu and not x.sum().isfinite():
-        raise ValueError("The colours hold NaN or infinity.")
+    if x.is_cpu and x.numel():  # a look at a GPU's values would stall it
+        low, high = map(float, x.aminmax())
+        if not -1 <= low <= high <= 2:  # room for a filter's overshoot or added noise
+            raise ValueError(
+                f"Colours must be in [0, 1], not normalised or NaN: got {low:.3g} to {high:.3g}."
+            )
     logits, up = model.run(normalise((x[None] if x.ndim == 2 else x).to(weight)))
     logits = logits.to(torch.promote_types(weight.dtype, torch.float32))
     if up is not None:

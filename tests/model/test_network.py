@@ -96,9 +96,24 @@ def test_predict_keeps_the_kind_and_never_gives_the_ignored_class(small):
     assert result.labels.dtype == np.uint8
     assert np.array_equal(result.labels, 1 + result.logits[:, 1:].argmax(axis=1))
     assert model.predict(torch.tensor(rgb)[None]).up.shape == (1, 3)
-    for bad, cause in [(rgb[:-1], "2562"), (rgb * np.nan, "NaN"), ((255 * rgb).astype(np.uint8), "255")]:
+    for bad, cause in [
+        (rgb[:-1], "2562"),
+        (rgb * np.nan, "NaN"),
+        (255 * rgb, "to 255"),
+        (so3.normalise(rgb), "normalised"),
+        ((255 * rgb).astype(np.uint8), "255"),
+    ]:
         with pytest.raises(ValueError, match=cause):
             model.predict(bad)
+
+
+def test_takes_numpy_and_any_float_dtype(small):
+    model, x = small("paper"), torch.randn(1, 2562, 3)
+    logits = model(x.double().numpy())
+    assert isinstance(logits, np.ndarray)
+    assert_near([torch.tensor(logits), model(x.double())], [model(x)] * 2, 1e-5)
+    with pytest.raises(ValueError, match="uint8"):
+        model(x.byte())
 
 
 def test_with_classes_keeps_all_but_the_head(small):
@@ -115,6 +130,7 @@ def test_with_classes_keeps_all_but_the_head(small):
         (["papr"], {}, "baseline, paper, steered"),
         (["paper", "huge"], {}, "full, small, tiny"),
         (["paper"], {"ring": 2}, "rings"),
+        (["paper"], {"classes": "sea,land"}, "list of names"),
         (["paper"], {"rank": 10}, "9"),
         (["paper"], {"rank": 3}, "widths"),
         (["paper", "tiny"], {"encoder_heads": (3, 4, 6, 8)}, "divide"),

@@ -16,6 +16,13 @@ def test_round_trip(name, small, tmp_path):
     assert torch.equal(loaded(x), model(x))
 
 
+def test_a_tilde_is_the_home_folder(small, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    so3.save(small("paper"), "~/model")
+    assert (tmp_path / "model").is_file()
+    assert so3.load("~/model").config.name == "paper"
+
+
 def test_round_trip_of_the_planar_model(tmp_path):
     model, rgb = so3.PlanarUNet(so3.PlanarConfig(rank=3, widths=(8, 8))), torch.rand(642, 3)
     so3.save(model, tmp_path / "planar")
