@@ -79,9 +79,7 @@ def _tilt(dataset: FileDataset, entry: Entry, out: Path, seed: int) -> bool:
 
     rotation = pose35_rotation(entry.photo, seed)
     if isinstance(dataset, Stanford2D3D):
-        photo, _ = dataset.read(
-            entry
-        )  # which marks the black caps invalid, while they are still at the poles
+        photo, _ = dataset.read(entry)  # marks the black caps invalid while they are still at the poles
         mask = np.asarray(decode(root / entry.mask).convert("RGB"))
     else:
         photo = open_photo(root / entry.photo)

@@ -78,10 +78,7 @@ class TrainingStep:
         if learning_rate is not None:
             self.optimiser.learning_rate.fill_(learning_rate)
         with torch.enable_grad():
-            terms = self._step(batch) if self._stream is None else self._replay(batch, self._stream)
-        # Neither a fused optimiser nor a replay tells caches that the weights have changed.
-        torch.autograd.graph.increment_version(self.parameters)
-        return terms
+            return self._step(batch) if self._stream is None else self._replay(batch, self._stream)
 
     def _step(self, batch: Batch) -> Tensor:
         self._model.zero_grad()
@@ -120,9 +117,8 @@ class TrainingStep:
                 if self.config.iou_weight:
                     own = self._soft_overlaps(logits, labels)
                     whole = self.team.sum(own.detach().clone()) if overlaps is None else overlaps
-                    iou_term = iou_loss(
-                        whole + (own - own.detach())
-                    )  # the whole's value, this part's gradient
+                    # The whole's value, with this part's gradient.
+                    iou_term = iou_loss(whole + (own - own.detach()))
                     terms[3].add_(iou_term.detach() / (scale * len(parts)))
                     loss = loss + self.config.iou_weight * iou_term
                 (scale * loss).backward()
