@@ -17,7 +17,7 @@ from PIL import Image
 import so3uformer as so3
 from so3uformer.datasets.base import Sample
 from so3uformer.datasets.images import as_photo
-from so3uformer.geometry import as_matrix, rank_of
+from so3uformer.geometry import as_matrix, sphere_of
 from so3uformer.training.metrics import class_iou, confusion_matrix, mean_present
 
 from .fields import Colours, as_array
@@ -85,7 +85,7 @@ class SampleScene(Scene):
     def turned(self, rank: int, rotation: Any) -> Nodes:
         rgb, labels = self._source(rank)
         origins = so3.icosphere(rank).points @ as_matrix(rotation)
-        source = so3.icosphere(rank_of(len(rgb)))
+        source = sphere_of(rgb)
         corners, weights = source.barycentric(origins)
         blended = weights.astype(np.float32)[:, None] @ rgb.take(corners, axis=0)
         return blended[:, 0], labels[source.nearest(origins)]

@@ -68,8 +68,7 @@ class Level(ops.Tables):
         if config.latitude_encoding:
             tables["latitude"] = latitude_code(points)
         if config.steering or config.infer_up:
-            frames = geometry.tangent_frames(sphere.points) if frames is None else frames
-            tables["frames"] = frames[order]
+            tables["frames"] = geometry.tangent_frames(points) if frames is None else frames[order]
             tables["offsets"] = geometry.tangent_offsets(sphere, config.rings, frames)[order].transpose(
                 2, 0, 1
             )

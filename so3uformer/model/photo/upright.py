@@ -43,7 +43,7 @@ def picture_frame(x: Float[Tensor, "nodes 3"], up: Float[np.ndarray, " 3"]) -> F
 
     Any heading would do, but one that turns with the picture puts the views' patches in the same places.
     """
-    sphere = geometry.icosphere(geometry.rank_of(len(x)))
+    sphere = geometry.sphere_of(x)
     brightness = x.float().mean(dim=1).cpu().numpy()
     weights = sphere.area_weights * (1 - np.einsum("ic,c->i", sphere.points, up) ** 2) ** 2
     bright = np.einsum(
@@ -57,7 +57,7 @@ def picture_frame(x: Float[Tensor, "nodes 3"], up: Float[np.ndarray, " 3"]) -> F
 
 def turn(x: Float[Tensor, "1 nodes channels"], matrix: Float[np.ndarray, "3 3"]) -> Tensor:
     """The rotated field, interpolated: `rotate_nodes` would fray straight edges."""
-    sphere = geometry.icosphere(geometry.rank_of(x.shape[1]))
+    sphere = geometry.sphere_of(x)
     origins = np.einsum("ic,cd->id", sphere.points, matrix, optimize=False)
     return weighted_sum(x, Taps.from_rows(*sphere.barycentric(origins)))
 

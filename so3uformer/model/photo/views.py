@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ... import geometry, ops
 from ...ops.reference import resample
+from ..bias import tents
 from .backbone import PATCH
 
 HEADINGS = np.radians([0, 180])
@@ -62,5 +63,4 @@ def patch_lift(rank: int) -> csr_array:
 
 def _tents(fraction: Float[np.ndarray, " nodes"], cells: int) -> Float[np.ndarray, "nodes cells"]:
     """The weights of linear interpolation between the centres of a row of cells."""
-    position = (fraction * cells - 0.5).clip(0, cells - 1)
-    return (1 - abs(position[:, None] - np.arange(cells))).clip(0)
+    return tents((fraction * cells - 0.5).clip(0, cells - 1), cells).T
