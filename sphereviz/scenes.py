@@ -17,6 +17,7 @@ from PIL import Image
 import so3uformer as so3
 from so3uformer.datasets.base import Sample
 from so3uformer.datasets.images import as_photo
+from so3uformer.datasets.sampling import photo_nodes
 from so3uformer.geometry import as_matrix, sphere_of
 from so3uformer.training.metrics import class_iou, confusion_matrix, mean_present
 
@@ -124,16 +125,17 @@ class PhotoScene(Scene):
     """A panorama with no labels, filtered to each sphere as `segment` filters it."""
 
     def __init__(self, source: Any, level: bool = False) -> None:
-        self._photo = _shrunk(as_photo(source), PICTURE_RANK)
+        photo = as_photo(source)
+        # Colours stay multiplied by alpha while they shrink, because `photo_nodes` divides by it.
+        self._photo = _shrunk(photo.convert("RGBa") if photo.mode == "RGBA" else photo, PICTURE_RANK)
         self._pixels: dict[int, np.ndarray] = {}
         self.up = RoomScene.up if level else None
 
     def turned(self, rank: int, rotation: Any) -> Nodes:
         if rank not in self._pixels:
             self._pixels[rank] = np.asarray(_shrunk(self._photo, rank))
-        values = so3.photo_to_sphere(self._pixels[rank], rank, rotation=rotation).clip(0, 1)
-        invalid = (values[:, 3:] < 0.5).any(axis=1)
-        return values[:, :3], np.where(invalid, so3.UNLABELLED, 0).astype(np.uint8)
+        rgb, valid = photo_nodes(self._pixels[rank], rank, rotation=rotation)
+        return rgb, np.where(valid, 0, so3.UNLABELLED).astype(np.uint8)
 
 
 def _shrunk(photo: Image.Image, rank: int) -> Image.Image:

@@ -16,11 +16,14 @@ from .images import invalidate, to_panorama
 
 
 def photo_nodes(
-    photo: Image.Image, rank: int, antialias: bool = True
+    photo: Image.Image | UInt8[np.ndarray, "H W _"],
+    rank: int,
+    antialias: bool = True,
+    rotation: RotationLike | None = None,
 ) -> tuple[Float32[np.ndarray, "L 3"], Bool[np.ndarray, " L"]]:
     """The colour at each node, black where invalid, and which nodes are valid."""
-    values = geometry.photo_to_sphere(np.asarray(photo), rank, antialias)
-    if photo.mode == "RGB":
+    values = geometry.photo_to_sphere(np.asarray(photo), rank, antialias, rotation)
+    if values.shape[1] == 3:
         return values.clip(0, 1), np.ones(len(values), bool)
     rgb, alpha = values[:, :3], values[:, 3:]
     return np.where(alpha >= 0.5, rgb / alpha.clip(min=0.5), 0).clip(0, 1), alpha[:, 0] >= 0.5

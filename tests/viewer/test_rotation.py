@@ -9,6 +9,7 @@ import so3uformer as so3
 import sphereviz
 from so3uformer.datasets.base import Sample
 from sphereviz.explorers.tilting import SWEEP
+from sphereviz.scenes import PhotoScene
 from sphereviz.turning import mesh_symmetry
 from tests.viewer.patterns import MARKUP, changed, small_model
 
@@ -54,6 +55,18 @@ def test_invalid_regions_turn_with_the_picture_and_stay_unlabelled(models):
     demo = sphereviz.rotation(so3.Panorama(np.full((64, 128, 3), 0.5, np.float32), valid), models, roll=180)
     blank, z = demo.results["steered"].labels == so3.UNLABELLED, so3.icosphere(4).points[:, 2]
     assert blank[z < -0.76].all() and not blank[z > -0.65].any()
+
+
+@pytest.mark.parametrize("height", [64, 1024])
+def test_the_rim_of_an_invalid_region_keeps_its_colour(height):
+    valid = np.ones((height, 2 * height), bool)
+    valid[: height // 4] = False
+    scene = PhotoScene(so3.Panorama(np.full((*valid.shape, 3), 0.6, np.float32), valid))
+    rgb, labels = scene.turned(4, so3.yaw_pitch_roll(40, 25, -70))
+    blank = labels == so3.UNLABELLED
+    assert blank.mean() == pytest.approx((1 - np.cos(np.pi / 4)) / 2, abs=0.02)
+    assert not rgb[blank].any()
+    np.testing.assert_allclose(rgb[~blank], 0.6, atol=0.01)
 
 
 def test_the_curve_holds_the_scores_of_its_rolls(models):
