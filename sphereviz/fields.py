@@ -10,6 +10,7 @@ from jaxtyping import Float32, Integer, UInt8
 
 from so3uformer.classes import UNLABELLED
 from so3uformer.geometry import rank_of
+from so3uformer.geometry.arrays import as_numpy
 from so3uformer.palette import class_colours
 
 PALETTE = {
@@ -17,14 +18,6 @@ PALETTE = {
     "sky": "#56b4e9", "yellow": "#f0e442", "grey": "#8a909c",
 }  # fmt: skip
 """Okabe and Ito's colour-blind-safe set. A colour is one of these names, "#rrggbb", or "ink" (the text's)."""
-
-
-def as_array(values: Any) -> np.ndarray:
-    """A NumPy array from a list, an array, or a tensor on any device."""
-    if hasattr(values, "detach"):
-        values = values.detach().cpu()
-        values = values.float() if values.is_floating_point() else values
-    return np.asarray(values)
 
 
 @cache
@@ -36,7 +29,7 @@ def colour_map(name: str) -> UInt8[np.ndarray, "256 3"]:
 
 
 def _as_bytes(colours: Any) -> UInt8[np.ndarray, "n 3"]:
-    colours = as_array(colours)
+    colours = as_numpy(colours)
     if colours.ndim != 2 or colours.shape[1] != 3:
         raise ValueError(f"colours have shape (n, 3), not {colours.shape}")
     if colours.dtype == np.uint8:
@@ -48,7 +41,7 @@ def _as_bytes(colours: Any) -> UInt8[np.ndarray, "n 3"]:
 
 
 def _one_per_node(values: Any, what: str) -> np.ndarray:
-    values = as_array(values)
+    values = as_numpy(values)
     if values.ndim != 1:
         raise ValueError(f"{what} have shape (nodes,), not {values.shape}")
     return values

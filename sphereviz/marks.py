@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .fields import as_array
+from so3uformer.geometry.arrays import as_numpy
 
 
 def _points(points: Any) -> np.ndarray:
-    points = as_array(points).astype(float)
+    points = as_numpy(points).astype(float)
     if points.shape[-1:] != (3,):
         raise ValueError(
             f"marks take 3D points, (..., 3), not {points.shape}: use icosphere(rank).points[nodes]"

@@ -19,9 +19,10 @@ from so3uformer.datasets.base import Sample
 from so3uformer.datasets.images import as_photo
 from so3uformer.datasets.sampling import photo_nodes
 from so3uformer.geometry import as_matrix, sphere_of
+from so3uformer.geometry.arrays import as_numpy
 from so3uformer.training.metrics import class_iou, confusion_matrix, mean_present
 
-from .fields import Colours, as_array
+from .fields import Colours
 
 PICTURE_RANK = 7
 FIRST_ROOM = 4
@@ -80,7 +81,7 @@ class SampleScene(Scene):
     labelled = True
 
     def __init__(self, sample: Sample) -> None:
-        self._nodes, up = (as_array(sample.rgb), as_array(sample.labels)), as_array(sample.up)
+        self._nodes, up = (as_numpy(sample.rgb), as_numpy(sample.labels)), as_numpy(sample.up)
         self.up = up if up.any() else None
 
     def turned(self, rank: int, rotation: Any) -> Nodes:

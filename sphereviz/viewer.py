@@ -9,9 +9,10 @@ import numpy as np
 import traitlets
 
 from so3uformer.geometry import icosphere, node_count, photo_to_sphere, rank_of, to_sphere
+from so3uformer.geometry.arrays import as_numpy
 
 from .explorer import Explorer
-from .fields import Colours, Field, Labels, Scalars, as_array
+from .fields import Colours, Field, Labels, Scalars
 from .frame import Frame, Globe, View, checked_view
 from .marks import Arrows, Mark, Markers
 
@@ -21,7 +22,7 @@ _ARROW_RANK = 2
 
 def vectors(values: Any) -> Globe:
     """A panel for tangent vectors, (nodes, 3): their length as colour, and arrows on the coarser nodes."""
-    values = as_array(values)
+    values = as_numpy(values)
     lengths = np.linalg.norm(values, axis=1)
     sphere = icosphere(min(rank_of(len(values)), _ARROW_RANK))
     longest = float(np.nanmax(lengths)) or 1.0
@@ -35,7 +36,7 @@ def as_globe(values: Any, classes: Sequence[str] = (), **scale: Any) -> Globe:
         return values
     if isinstance(values, Field):
         return Globe(values)
-    values = as_array(values)
+    values = as_numpy(values)
     if values.dtype.kind not in "biuf":
         raise ValueError(f"a field is an array of real numbers, not of {values.dtype}")
     if values.ndim in (2, 3) and len(values) > 2 and abs(values.shape[1] - 2 * len(values)) <= 2:

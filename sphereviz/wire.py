@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .fields import PALETTE, as_array
+from so3uformer.geometry.arrays import as_numpy
+
+from .fields import PALETTE
 
 Blobs = dict[str, bytes]
 
@@ -28,7 +30,7 @@ def encode(thing: Any, blobs: Blobs) -> Any:
         return {key: encode(value, blobs) for key, value in thing.items()}
     if isinstance(thing, list | tuple | range):
         return [encode(item, blobs) for item in thing]
-    array = thing.as_matrix() if hasattr(thing, "as_matrix") else as_array(thing)
+    array = thing.as_matrix() if hasattr(thing, "as_matrix") else as_numpy(thing)
     if array.dtype.kind == "O":
         raise TypeError(f"a frame cannot hold a {type(thing).__name__}")
     if array.ndim and array.size <= 64 and array.dtype.kind in "biuf" and np.isfinite(array).all():

@@ -11,10 +11,11 @@ import traitlets
 
 import so3uformer as so3
 from so3uformer.geometry import Equivariance, filters
+from so3uformer.geometry.arrays import as_numpy
 
 from ..charts import Bars, Chart
 from ..controls import Button, Choice, Control, Play
-from ..fields import Colours, Field, Labels, Scalars, as_array
+from ..fields import Colours, Field, Labels, Scalars
 from ..frame import Frame, Globe
 from ..scenes import open_models
 from ..turning import angles, mesh_symmetry
@@ -107,7 +108,7 @@ class CommutingSquare(SceneExplorer):
 
     @property
     def _gives_labels(self) -> bool:
-        return as_array(self.result.output).dtype.kind != "f"
+        return as_numpy(self.result.output).dtype.kind != "f"
 
     def _open(self) -> _Subject:
         if self.function not in self._functions:
@@ -176,7 +177,7 @@ class CommutingSquare(SceneExplorer):
 
 def _first_field(values: Any) -> np.ndarray:
     """(nodes, channels), from (nodes,) or the first of a batch."""
-    values = as_array(values)
+    values = as_numpy(values)
     return values[:, None] if values.ndim == 1 else values.reshape(-1, *values.shape[-2:])[0]
 
 

@@ -10,8 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Circle
 
+from so3uformer.geometry.arrays import as_numpy
+
 from ..charts import Bars, Chart, Dots, Line, Rule
-from ..fields import PALETTE, as_array
+from ..fields import PALETTE
 from ..frame import Table
 from ..marks import Arcs, Arrows, Mark, Markers, Polyline
 from .lens import Lens
@@ -83,7 +85,7 @@ def draw_chart(axes: Axes, chart: Chart) -> None:
             line = axes.axhline(series.y or 0) if series.x is None else axes.axvline(series.x)
             line.set(color=colour, lw=0.8, ls="--", label=series.label)
             continue
-        x, y = as_array(series.x).astype(float), as_array(series.y).astype(float)
+        x, y = as_numpy(series.x).astype(float), as_numpy(series.y).astype(float)
         style: dict[str, Any] = {"color": colour, "label": series.name}
         if isinstance(series, Line):
             axes.plot(x, y, ls="--" if series.dashed else "-", lw=1.6, **style)

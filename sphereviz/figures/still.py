@@ -15,10 +15,11 @@ from matplotlib.patches import Patch
 from PIL import Image
 
 from so3uformer.geometry import as_matrix, spherical_angles
+from so3uformer.geometry.arrays import as_numpy
 
 from ..charts import Chart
 from ..explorer import Explorer
-from ..fields import Labels, Scalars, as_array
+from ..fields import Labels, Scalars
 from ..frame import Globe, Panel, View, checked_view
 from ..marks import Mark
 from ..viewer import as_globes
@@ -108,7 +109,7 @@ class _Sheet:
         pose = np.eye(3) if globe.turned is None else as_matrix(globe.turned).T
         pose = self.scene @ pose if globe.follows else pose
         if globe.focus is not None:
-            phi, theta = spherical_angles(pose @ as_array(globe.focus) / np.linalg.norm(globe.focus))
+            phi, theta = spherical_angles(pose @ as_numpy(globe.focus) / np.linalg.norm(globe.focus))
             camera = float(np.degrees(theta)), 90 - float(np.degrees(phi)), globe.zoom
         lens, height = Lens(view, camera, pose), min(globe.height / _DPI, room / _ASPECT[view])
         axes = self.axes(centre - height * _ASPECT[view] / 2, top, height * _ASPECT[view], height)
