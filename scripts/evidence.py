@@ -9,9 +9,11 @@ The same command again resumes, and commands with other --rows or --seeds add to
 
 import argparse
 from pathlib import Path
+from typing import get_args
 
 import so3uformer as so3
 from so3uformer.training.ablation import ROWS
+from so3uformer.training.config import Precision
 
 
 def print_end(run: so3.Run) -> None:
@@ -28,6 +30,7 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, default=16)
     parser.add_argument("--test-rooms", type=int, default=50)
     parser.add_argument("--rotations", type=int, default=30)
+    parser.add_argument("--precision", choices=get_args(Precision), default="auto")
     parser.add_argument("--no-graph", action="store_true", help="do not capture a CUDA graph")
     options = parser.parse_args()
     results = so3.ablate(
@@ -39,6 +42,7 @@ def main() -> None:
         rotations=options.rotations,
         steps=options.steps,
         batch_size=options.batch_size,
+        precision=options.precision,
         log_every=100,
         max_skipped=10,
         cuda_graph=not options.no_graph,
