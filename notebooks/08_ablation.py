@@ -148,7 +148,7 @@ names = ["baseline", "+ no latitude", "+ quadrature", "+ gauge", "+ geodesic", "
 # %% [markdown]
 # Ours are the same six designs at size `tiny`, on generated rooms with all 13 classes. They are short runs,
 # all with the same budget, so the scores are low. `scripts/evidence.py` made them. Each design was trained
-# **once**, but for the baseline, which was trained twice. The paper also gives one figure a row.
+# **twice**, with two seeds, and we plot the means. The paper gives one figure a row.
 #
 # > **Predict.** Two rows take away the network's knowledge of where north is. Which two? Should those be the
 # > rows in which the gap between base and SO(3) closes?
@@ -222,23 +222,34 @@ def seed_noise(scores):
 check.seed_noise(seed_noise)
 
 # %% [markdown]
-# Here is each step's gain in SO(3) mIoU, and the one measure of luck that we have. A single pair of runs is
-# too little to estimate the noise from: it only tells us that tenths of a point mean nothing.
+# Now for our own runs. One run has the pooled spread $s$, so a mean of two has $s/\sqrt2$, and the difference
+# between two such means has $s$ again. Here is each step's gain in SO(3) mIoU, with a band of $\pm 2s$.
 
 # %% tags=["nbval-check-output"]
+noise = np.sqrt(np.mean([(a - b) ** 2 / 2 for a, b in turned.values()]))  # exercise 8.2, for two seeds
 published, measured = (np.diff([table[row][1] for row in TABLE_1]) for table in (TABLE_1, ours))
+print(f"s = {noise:.1f}, pooled over {len(turned)} designs")
 for name, theirs, gain in zip(names[1:], published, measured, strict=True):
     print(f"{name:14} published {theirs:+5.1f}   ours {gain:+5.1f}")
-print(f"our baseline's two seeds differ by {np.ptp(turned['baseline']):.1f}")
 
 small = [1, 3, 4]  # quadrature, geodesic, consistency
-assert measured[2] > 8 and abs(measured[small]).max() < 1 and abs(published[small]).max() < 1
+assert measured[2] > 10 * noise and 2 * noise < measured[0] < 3 * noise
+assert abs(measured[small]).max() < min(noise, 1) and abs(published[small]).max() < 1
+
+# %%
+fig, ax = plt.subplots(figsize=(7, 2.6), layout="constrained")
+ax.axvspan(-2 * noise, 2 * noise, color="#e5e5e5", label="±2s: what luck alone could give")
+ax.axvline(0, color="grey", linewidth=0.8)
+ax.bar_label(ax.barh(names[1:], measured, height=0.5, color="#0072b2"), fmt="%+.1f", padding=3)
+ax.set(xlabel="gain in SO(3) mIoU over the row before", xlim=(-2, 13), ylim=(4.5, -0.5))
+ax.legend(frameon=False, loc="lower right")
+plt.show()
 
 # %% [markdown]
-# One of our steps is far outside the noise. The three small ones each move
-# the score by less than a point, in the paper's table and in ours. With one run a row, neither table can say
-# whether they help. That is not evidence that they do nothing: lessons 5 and 6 show what quadrature and
-# geodesic sampling do to the arithmetic, and a longer run might reward it.
+# One of our steps is far outside the noise, and one is just outside. The three small ones lie well inside it,
+# and in the paper's table they are under a point too. Neither table can say whether they help. That is not
+# evidence that they do nothing: lessons 5 and 6 show what quadrature and geodesic sampling do to the
+# arithmetic, and a longer run might reward it.
 #
 # Remember too that the rows are cumulative. Each gain is measured with the earlier changes already made. When
 # two parts leak the same information, as the latitude code and the chart do, the credit can go to whichever
@@ -257,25 +268,35 @@ assert measured[2] > 8 and abs(measured[small]).max() < 1 and abs(published[smal
 # | base mIoU | 42.02 | 62.45 | 67.39 | 67.53 | 72.03 |
 # | SO(3) mIoU | 30.99 | 30.55 | 25.71 | 25.26 | 70.67 |
 #
-# So we ran both of the sceptic's suggestions, once each, with the budget of the ablation.
+# So we ran each of the sceptic's suggestions, and the two together, with the budget and seeds of the
+# ablation.
 #
-# > **Predict.** Of the baseline, the paper's model and these two, which is best on the rooms as they are? And
-# > rotated?
+# > **Predict.** Of the baseline, the paper's model and these three, which is best on the rooms as they are?
+# > And rotated?
 
 # %% tags=["nbval-check-output"]
-rivals = {"baseline": "baseline", "paper": "paper", "augmented": "baseline, any rotation", "planar": "U-Net"}
+rivals = {
+    "baseline": "baseline",
+    "paper": "paper",
+    "augmented": "baseline, any rotation",
+    "planar": "U-Net",
+    "planar-augmented": "U-Net, any rotation",
+}
 for row, name in rivals.items():
     print(f"{name:22}  base {ours[row][0]:4.1f}   SO(3) {ours[row][1]:4.1f}")
 
+assert ours["planar-augmented"][1] > ours["paper"][1] + 10
+assert ours["planar-augmented"][0] < ours["planar"][0] - 20
 assert ours["augmented"][1] > 0.9 * ours["augmented"][0] and 0 < ours["paper"][1] - ours["augmented"][1] < 3
 assert ours["planar"][0] > 1.5 * ours["baseline"][0] and ours["planar"][1] < ours["paper"][1]
 
 # %% [markdown]
-# Both answers are humbling. Augmentation alone also closes the gap, and comes within a few points of the
+# The answers are humbling. Augmentation alone also closes the gap, and comes within a few points of the
 # paper's design. What the design adds is robustness without having to learn it, whatever the training data.
-# And in so short a run the plain U-Net is by far the best on nearly level rooms, though it too collapses. One
-# likely reason is that its filters can pick out oriented edges, which the paper's attention cannot. Lesson 9
-# takes that hint. We have not trained the U-Net under all rotations, and it would be a serious rival.
+# In so short a run the plain U-Net is by far the best on nearly level rooms, though it too collapses. Shown
+# all rotations, it gives up over 20 points on level rooms, and still beats the paper's design by over 10
+# under rotation. One likely reason is that its filters can pick out oriented edges, which the paper's
+# attention cannot. Lesson 9 takes that hint.
 #
 # ## The best of 401
 #
@@ -305,7 +326,7 @@ print(f"last: {validations[:, -1].mean():.1f}   best: {best.mean():.1f} ± {best
 #   of absolute direction: the latitude code and the chart.
 # - On our rooms the cure costs accuracy on level pictures. In the paper's runs it does not.
 # - A gain of under a point, from one run, is not yet a finding. Ask for the spread over seeds and rotations.
-# - Compare with the simplest rival, which here is augmentation.
+# - Compare with the simplest rival, which here is a planar U-Net with augmentation.
 # - Ask which checkpoint was scored, and on what it was chosen.
 #
 # **Sources.** Tables 1 and 2 and the stress test are from Zhu, Jiang and Fan, *SO3UFormer*

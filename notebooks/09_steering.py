@@ -293,18 +293,25 @@ for variant, error in worst.items():
 
 # %% tags=["nbval-check-output"]
 turned = so3.results("evidence").scores("so3_miou")
-score = {row: np.mean(turned[row]) for row in ("paper", "symmetric", "inferred-up", "steering", "steered")}
+rows = ("paper", "symmetric", "inferred-up", "steering", "steered", "planar-augmented")
+score = {row: np.mean(turned[row]) for row in rows}
 for row, value in score.items():
-    print(f"{row:12} SO(3) mIoU {value:4.1f}  {'█' * round(value)}")
+    seeds = " and ".join(f"{run:.1f}" for run in turned[row])
+    print(f"{row:16} SO(3) mIoU {seeds}  {'█' * round(value)}")
 
 assert score["steering"] > score["inferred-up"] + 2 > score["symmetric"] + 4
 assert score["steered"] > score["paper"] + 8 and score["symmetric"] < score["paper"] + 1
+assert abs(score["steering"] + score["inferred-up"] - score["symmetric"] - score["steered"]) < 1
+assert 1 < score["planar-augmented"] - score["steered"] < 3
 
 # %% [markdown]
-# Exact symmetry alone buys no accuracy. Steering buys the most. Up helps by itself, and seems to add less on
-# top of steering. As lesson 8 warned, these are short runs with one seed each, so do not lean on differences
-# of a point or two. The bundled models trained far longer, each on the same rooms for the same number of
-# steps.
+# Exact symmetry alone buys no accuracy. Steering buys the most, up helps too, and the two gains about add.
+# Together they make up most of the distance to lesson 8's best rival, the planar U-Net trained under all
+# rotations, which stays two points ahead in these short runs. What `steered` has and the U-Net lacks is the
+# exact symmetry that we measured above, and an up to level the picture by.
+#
+# The bundled models trained far longer, each on the same rooms for the same number of steps. There is no
+# U-Net among them, so we do not know which of the two wins a long run.
 
 # %%
 results = {name: so3.results(name) for name in ("baseline", "paper", "steered")}
@@ -321,6 +328,8 @@ plt.show()
 for name, report in reports.items():
     print(f"{name:8}  base {report['base_miou']:.1f}   SO(3) {report['so3_miou']:.1f}")
 print(f"steered finds up to a median of {reports['steered']['up_error']:.1f}°")
+leads = [each["steered"]["so3_miou"] - each["paper"]["so3_miou"] for each in so3.results("lead")["sets"]]
+print(f"on {len(leads)} sets of rooms, it leads paper by {min(leads):.1f} to {max(leads):.1f}")
 
 assert len({(result["dataset"], result["recipe"]["steps"]) for result in results.values()}) == 1
 assert reports["steered"]["so3_miou"] > reports["paper"]["so3_miou"] + 5

@@ -3,7 +3,7 @@
     python scripts/evidence.py --out runs/evidence
 
 The rows are the six of the paper's Table 1, the steered model's switches, a planar U-Net, and the baseline
-trained under any rotation. The result is OUT/ablation.json, which belongs in data/results/evidence.json.
+and the U-Net trained under any rotation. The result, OUT/ablation.json, becomes data/results/evidence.json.
 The same command again resumes, and commands with other --rows or --seeds add to the same file.
 """
 

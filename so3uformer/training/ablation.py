@@ -46,6 +46,7 @@ ROWS = {
     "steered": Row("symmetric, with both (steered)", "steered"),
     "planar": Row("planar U-Net", "planar"),
     "augmented": Row("baseline, trained under any rotation", "baseline", settings={"rotate": "any"}),
+    "planar-augmented": Row("planar U-Net, trained under any rotation", "planar", settings={"rotate": "any"}),
 }
 TABLE_1 = tuple(ROWS)[:6]
 

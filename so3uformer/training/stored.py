@@ -56,7 +56,8 @@ def results(name: str) -> dict[str, Any]:
 
     "evidence" is an `Ablation` of every design at size `tiny`. A model's name, such as "steered", gives its
     `recipe`, `hardware`, `seconds`, training `history`, and `scores`: a `Report.to_dict()` under "resampled"
-    and another under "afresh".
+    and another under "afresh". "lead" has the scores of `paper` and `steered` on each of several `sets`
+    of rooms.
     """
     paths = {path.stem: path for path in sorted((DATA / "results").glob("*.json"))}
     check_choice("a stored result", name, tuple(paths))

@@ -3,6 +3,7 @@ import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import so3uformer as so3
@@ -69,3 +70,44 @@ def test_the_scripts_write_what_the_library_reads(tmp_path, monkeypatch):
     assert len(so3.results("evidence").scores("up_error", "afresh")["inferred-up"]) == 1
     with pytest.raises(ValueError, match="evidence, steered"):
         so3.results("../results/steered")
+
+
+def test_the_comparison_of_the_bundled_models_resumes_and_gives_their_lead(tmp_path, monkeypatch, capsys):
+    def compare(*arguments):
+        brief = ["--test-rooms", "1", "--rotations", "1"]
+        monkeypatch.setattr(sys, "argv", ["compare_bundled.py", "--out", str(tmp_path), *brief, *arguments])
+        runpy.run_path(str(SCRIPTS / "compare_bundled.py"), run_name="__main__")
+        return capsys.readouterr().out
+
+    compare("--sets", "2")
+    printed = compare("--sets", "3")
+    assert "seed 2" in printed and "seed 1" not in printed
+    steered, paper = (
+        np.array(
+            [so3.evaluate(name, so3.Rooms(1, seed, split="test"), 1, tilts=()).so3_miou for seed in range(3)]
+        )
+        for name in ("steered", "paper")
+    )
+    lead = steered - paper
+    margin = 4.30265 * lead.std(ddof=1) / 3**0.5  # Student's t, for two degrees of freedom
+    assert f"steered leads by: {lead.mean():.2f} ± {margin:.2f}" in printed
+    with pytest.raises(FileExistsError, match="rotations is 1 there and 2 here"):
+        compare("--rotations", "2")
+
+
+def test_the_stored_evidence_has_two_seeds_of_every_row_under_one_recipe():
+    evidence = so3.results("evidence")
+    assert [(run["row"], run["seed"]) for run in evidence["runs"]] == [
+        (row, s) for row in ROWS for s in (0, 1)
+    ]
+    for run in evidence["runs"]:
+        recipe = {key: value for key, value in run["recipe"].items() if key not in ("seed", "precision")}
+        assert recipe.items() <= (evidence["setup"] | ROWS[run["row"]].settings).items()
+        assert run["history"][-1]["step"] == evidence["setup"]["steps"]
+
+
+@pytest.mark.parametrize("name", ["paper", "steered"])
+def test_the_stored_lead_starts_from_the_scores_of_the_model_cards(name):
+    card = so3.results(name)["scores"]["resampled"]
+    first = so3.results("lead")["sets"][0][name]
+    assert first == pytest.approx({key: card[key] for key in first}, abs=0.02)
