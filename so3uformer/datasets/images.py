@@ -19,6 +19,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ..bundled import DATA
 from ..geometry import MAX_PIXELS
+from ..geometry.arrays import as_numpy
 
 StrPath = str | PathLike[str]
 Source = StrPath | BinaryIO
@@ -70,7 +71,7 @@ def as_photo(source: Any) -> Image.Image:
             _eight_bit(ImageOps.exif_transpose(source), "the image"), _xmp(source), "the image"
         )
     rgb, valid = source if isinstance(source, Panorama) else (source, None)
-    rgb = np.asarray(rgb.detach().cpu() if hasattr(rgb, "detach") else rgb)
+    rgb = as_numpy(rgb)
     if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
         raise ValueError(
             f"a panorama is a path, a Panorama or an (H, W, 3) array, not an array of shape {rgb.shape}"

@@ -9,6 +9,8 @@ from typing import Any, Literal, ParamSpec
 
 import numpy as np
 
+from so3uformer.geometry.arrays import as_numpy
+
 P = ParamSpec("P")
 _LOOKS = {
     "right": ("✓ Right.", "#2e9e5b"),
@@ -71,7 +73,7 @@ def numbers(answer: Any, shape: tuple[int, ...]) -> np.ndarray:
     """An answer (a number, a list, a NumPy array or a tensor) as a finite array of the right shape."""
     if answer is None or answer is ...:
         raise Wrong("Your function returns nothing. Does it end with `return`?")
-    array = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
+    array = as_numpy(answer)
     if array.dtype.kind not in "biufc":
         raise Wrong(f"Your function should return numbers, not a {type(answer).__name__}.")
     if array.shape != shape:
