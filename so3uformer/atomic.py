@@ -24,3 +24,8 @@ def write_whole(path: Path, content: bytes) -> None:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def real_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` and links followed. Unlike `Path.resolve`, it leaves a loop of links for `open` to name."""
+    return Path(os.path.realpath(Path(path).expanduser()))

@@ -10,7 +10,7 @@ from jaxtyping import Float32, Integer, UInt8
 
 from so3uformer.classes import UNLABELLED
 from so3uformer.geometry import rank_of
-from so3uformer.geometry.arrays import as_numpy
+from so3uformer.geometry.arrays import as_numpy, is_masked
 from so3uformer.palette import class_colours
 
 PALETTE = {
@@ -28,20 +28,27 @@ def colour_map(name: str) -> UInt8[np.ndarray, "256 3"]:
     return colormaps.get_cmap(name)(np.linspace(0, 1, 256), bytes=True)[:, :3]
 
 
+def as_values(values: Any) -> np.ndarray:
+    """`as_numpy`, but masked integers keep their mask: each kind of field has its own way to show a gap."""
+    return values if is_masked(values) and values.dtype.kind != "f" else as_numpy(values)
+
+
 def _as_bytes(colours: Any) -> UInt8[np.ndarray, "n 3"]:
-    colours = as_numpy(colours)
+    colours = np.ma.filled(as_values(colours), 0)
     if colours.ndim != 2 or colours.shape[1] != 3:
         raise ValueError(f"colours have shape (n, 3), not {colours.shape}")
     if colours.dtype == np.uint8:
         return colours
     low, high = colours.min(), colours.max()
+    if np.isnan(low) and not np.isnan(colours).all():  # black, like the invalid part of a photograph
+        return _as_bytes(np.where(np.isnan(colours).any(axis=1, keepdims=True), 0, colours))
     if not -1e-3 <= low <= high <= 1 + 1e-3:
         raise ValueError(f"colours are uint8, or floats in [0, 1]; these run from {low:.3g} to {high:.3g}")
     return (colours.clip(0, 1) * 255 + 0.5).astype(np.uint8)
 
 
 def _one_per_node(values: Any, what: str) -> np.ndarray:
-    values = as_numpy(values)
+    values = as_values(values)
     if values.ndim != 1:
         raise ValueError(f"{what} have shape (nodes,), not {values.shape}")
     return values
@@ -49,7 +56,10 @@ def _one_per_node(values: Any, what: str) -> np.ndarray:
 
 @dataclass(init=False, eq=False)
 class Colours:
-    """A picture, (nodes, 3), as uint8 or floats in [0, 1]. Blended between nodes unless `smooth` is off."""
+    """A picture, (nodes, 3), as uint8 or floats in [0, 1]. Blended between nodes unless `smooth` is off.
+
+    A colour that is NaN or masked is black.
+    """
 
     values: UInt8[np.ndarray, "nodes 3"]
     rank: int
@@ -66,7 +76,7 @@ class Colours:
 
 @dataclass(init=False, eq=False)
 class Scalars:
-    """A number for each node's cell, with a colour bar headed `name`. NaN is left unpainted.
+    """A number for each node's cell, with a colour bar headed `name`. NaN or a mask leaves it unpainted.
 
     By default `limits` span the data; if it has both signs they are centred on 0, with a diverging `cmap`.
     """
@@ -80,7 +90,7 @@ class Scalars:
     def __init__(
         self, values: Any, name: str = "", limits: tuple[float, float] | None = None, cmap: str | None = None
     ) -> None:
-        self.values = _one_per_node(values, "scalars").astype(np.float32)
+        self.values = as_numpy(_one_per_node(values, "scalars").astype(np.float32))
         self.rank = rank_of(len(self.values))
         self.name = name
         if limits is None:
@@ -103,7 +113,7 @@ class Scalars:
 class Labels:
     """A class for each node's cell, never blended, with a legend of the `names` that are not empty.
 
-    Negative ids are left unpainted, and so is `UNLABELLED` (255) unless there are more classes than that.
+    Masked and negative ids are left unpainted, as is `UNLABELLED` (255) unless there are more classes.
     `colours` are names as in `PALETTE`, or an (n, 3) array; by default, the library's class colours.
     """
 
@@ -120,6 +130,8 @@ class Labels:
         if values.dtype == bool:
             values, names = values.astype(np.uint8), names or ("false", "true")
             colours = ("#d5d9e0", "red") if colours is None else colours
+        if is_masked(values):
+            values = np.ma.filled(values.astype(np.int64), -1)
         top = int(values.max(initial=0, where=values != np.int64(UNLABELLED)))
         count = len(names) or (top + 1 if colours is None else len(colours))
         if top >= count:

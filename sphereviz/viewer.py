@@ -12,7 +12,7 @@ from so3uformer.geometry import icosphere, node_count, photo_to_sphere, rank_of,
 from so3uformer.geometry.arrays import as_numpy
 
 from .explorer import Explorer
-from .fields import Colours, Field, Labels, Scalars
+from .fields import Colours, Field, Labels, Scalars, as_values
 from .frame import Frame, Globe, View, checked_view
 from .marks import Arrows, Mark, Markers
 
@@ -36,7 +36,7 @@ def as_globe(values: Any, classes: Sequence[str] = (), **scale: Any) -> Globe:
         return values
     if isinstance(values, Field):
         return Globe(values)
-    values = as_numpy(values)
+    values = as_values(values)
     if values.dtype.kind not in "biuf":
         raise ValueError(f"a field is an array of real numbers, not of {values.dtype}")
     if values.ndim in (2, 3) and len(values) > 2 and abs(values.shape[1] - 2 * len(values)) <= 2:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-FOUNDATION = {"atomic", "bundled", "classes", "palette", "parallel"}
+FOUNDATION = {"atomic", "bundled", "classes", "integrity", "limits", "modes", "palette", "parallel"}
 MAY_IMPORT = {
     "geometry": set(),
     "ops": set(),

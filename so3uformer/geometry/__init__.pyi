@@ -38,6 +38,7 @@ from .rotations import yaw_pitch_roll as yaw_pitch_roll
 from .sphere import MAX_RANK as MAX_RANK
 from .sphere import Icosphere as Icosphere
 from .sphere import icosphere as icosphere
+from .sphere import neighbourhood_size as neighbourhood_size
 from .sphere import node_count as node_count
 from .sphere import rank_of as rank_of
 from .tangent import anchors as anchors

@@ -83,7 +83,9 @@ def _discs(sphere: Icosphere, rotation: Float[np.ndarray, "3 3"]) -> Iterator[Ta
         )
 
     for start in range(0, len(sphere), _NODES_PER_BAND):
-        centres = np.einsum("li,ij->lj", sphere.points[start : start + _NODES_PER_BAND], rotation, order="C")
+        centres = np.einsum(
+            "li,ij->lj", sphere.shared_points[start : start + _NODES_PER_BAND], rotation, order="C"
+        )
         phi, theta = spherical_angles(centres)
         rows = span(phi, radius).clip(0, height)
         columns = span(theta + np.pi, np.arcsin(np.sin(radius) / np.maximum(np.sin(phi), np.sin(radius))))

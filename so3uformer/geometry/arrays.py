@@ -1,9 +1,12 @@
 """Treat NumPy arrays and torch tensors alike, without importing torch."""
 
+import math
 import sys
 from typing import Any, TypeVar
 
 import numpy as np
+
+from .. import limits
 
 # A NumPy array or a torch tensor; what goes in is what comes out.
 Field = TypeVar("Field", bound=Any)
@@ -20,9 +23,18 @@ def is_tensor(x: object) -> bool:
     return torch is not None and isinstance(x, torch.Tensor)
 
 
+def is_masked(x: object) -> bool:
+    return "numpy.ma" in sys.modules and isinstance(x, np.ma.MaskedArray)
+
+
+def gaps_of(x: Any) -> np.ndarray:
+    """True where a masked array hides a value. Any other array hides none."""
+    return np.ma.getmaskarray(x) if is_masked(x) else np.zeros(np.shape(x), bool)
+
+
 def as_field(x: Any) -> Any:
-    """A tensor as it is, anything else as a NumPy array."""
-    return x if is_tensor(x) else np.asarray(x)
+    """A tensor as it is, anything else as `as_numpy` gives it."""
+    return x if is_tensor(x) else as_numpy(x)
 
 
 def is_continuous(x: Any) -> bool:
@@ -31,7 +43,14 @@ def is_continuous(x: Any) -> bool:
 
 
 def as_numpy(x: Any) -> np.ndarray:
-    """The values on the host, without gradients; 16-bit floats of torch become float32."""
+    """The values on the host, without gradients; 16-bit floats of torch become float32.
+
+    What a masked array hides becomes NaN. Integers have no such value, so they must hide nothing.
+    """
+    if is_masked(x) and np.ma.is_masked(x):
+        if not is_continuous(x):
+            raise ValueError(f"masked {x.dtype} values cannot be used here; say what they are with .filled()")
+        return x.filled(np.nan)
     if not is_tensor(x):
         return np.asarray(x)
     return (x.float() if x.is_floating_point() and x.itemsize < 4 else x).numpy(force=True)
@@ -56,7 +75,17 @@ def concatenate(parts: list[Field]) -> Field:
     return (sys.modules["torch"] if is_tensor(parts[0]) else np).concatenate(parts)
 
 
+class NotFiniteError(ValueError):
+    """An array holds NaN or infinity."""
+
+
 def require_finite(x: Any, name: str) -> None:
     finite = x.isfinite() if is_tensor(x) else np.isfinite(x)
     if not finite.all():
-        raise ValueError(f"{name} holds NaN or infinite values")
+        raise NotFiniteError(f"{name} holds NaN or infinite values")
+
+
+def require_room(shape: tuple[int, ...]) -> None:
+    """Refuse to make an array that is over the limit."""
+    if math.prod(shape) > limits.VALUES:
+        raise ValueError(f"a result of shape {shape} is over the limit of {limits.VALUES:,} values")

@@ -1,6 +1,7 @@
 """Move fields between equirectangular images and the icosphere, and rotate images.
 
 Floating-point values are interpolated. Integers and booleans are copied from the nearest pixel or node.
+NaN and masked values stay missing.
 """
 
 from functools import lru_cache
@@ -10,7 +11,18 @@ import numpy as np
 from jaxtyping import Float, Int, Shaped, UInt8
 
 from .antialias import filter_to_nodes, working_height
-from .arrays import Field, as_field, as_numpy, is_continuous, is_tensor, like, read_only, require_finite, take
+from .arrays import (
+    Field,
+    as_numpy,
+    is_continuous,
+    is_tensor,
+    like,
+    read_only,
+    require_finite,
+    require_room,
+    take,
+)
+from .missing import keeping_gaps
 from .pixels import (
     bilinear_taps,
     checked_height,
@@ -19,7 +31,7 @@ from .pixels import (
     panorama_size,
     pixel_angles,
 )
-from .rotations import RotationLike, as_matrix, rotation_map, sphere_of
+from .rotations import RotationLike, as_matrix, node_axis, rotation_map, sphere_of
 from .sphere import Icosphere, icosphere
 from .taps import BAND, Taps, fill_rows, weighted_sum
 
@@ -36,35 +48,22 @@ def to_sphere(
     `antialias` is on. Integers count as labels, uint8 too: for a uint8 photo use `photo_to_sphere`.
     A `rotation` turns the scene on the way, with no second resampling.
     """
-    image, sphere = as_field(image), icosphere(rank)
-    if is_continuous(image):
-        return _interpolate(image, sphere, antialias, rotation)
-    height, width = panorama_size(image)
-    if rotation is None:
-        pixels = _node_pixels(sphere, height, width)
-    else:
-        pixels = nearest_pixels(sphere.points, as_matrix(rotation), height, width)
-    return image[like(pixels // width, image), like(pixels % width, image)]
+    return keeping_gaps(lambda image: _sample(image, icosphere(rank), antialias, rotation), image)
 
 
 def photo_to_sphere(
     photo: UInt8[Field, "H W *C"], rank: int, antialias: bool = True, rotation: RotationLike | None = None
 ) -> Float[Field, " L *C"]:
     """`to_sphere(photo / 255, ...)` in float32, with no floating-point copy of the photo."""
-    return _interpolate(_as_photo(photo), icosphere(rank), antialias, rotation) / 255
+    sphere = icosphere(rank)
+    return keeping_gaps(
+        lambda photo: _interpolate(_as_photo(photo), sphere, antialias, rotation) / 255, photo, True
+    )
 
 
 def to_equirect(x: Shaped[Field, " L *C"], height: int = 512) -> Shaped[Field, "H 2*H *C"]:
     """Draw a field, (L, C) or (L,), as an equirectangular image. Floats vary linearly in each triangle."""
-    x, height = as_field(x), checked_height(height)
-    sphere = _sphere_of_one(x)
-    if not is_continuous(x):
-        return take(x, _pixel_nodes(sphere, height))
-    require_finite(x, "the field")
-    values, shape = x.reshape(1, len(x), -1), (height, 2 * height, *x.shape[1:])
-    if height <= _CACHED_HEIGHT:
-        return weighted_sum(values, _cached_triangle_taps(sphere, height)).reshape(shape)
-    return fill_rows(x, shape, lambda *rows: weighted_sum(values, _triangle_taps(sphere, height, *rows)))
+    return keeping_gaps(lambda x: _draw(x, checked_height(height)), x)
 
 
 def argmax_to_equirect(scores: Float[Field, "L classes"], height: int = 512) -> UInt8[Field, "H 2*H"]:
@@ -97,17 +96,39 @@ def argmax_to_equirect(scores: Float[Field, "L classes"], height: int = 512) -> 
 
 def rotate_equirect(image: Shaped[Field, "H W *C"], rotation: RotationLike) -> Shaped[Field, "H W *C"]:
     """Rotate an equirectangular image, so that what was at p is at R·p. Floats are sampled bilinearly."""
-    image = as_field(image)
-    return _rotate(image, as_matrix(rotation), blend=is_continuous(image))
+    return keeping_gaps(lambda image: _rotate(image, as_matrix(rotation), is_continuous(image)), image)
 
 
 def rotate_photo(photo: UInt8[Field, "H W *C"], rotation: RotationLike) -> UInt8[Field, "H W *C"]:
     """`rotate_equirect` for 8-bit colour: bilinear and rounded, with no floating-point copy of the photo."""
-    return _rotate(_as_photo(photo), as_matrix(rotation), blend=True)
+    return keeping_gaps(lambda photo: _rotate(_as_photo(photo), as_matrix(rotation), blend=True), photo, True)
+
+
+def _sample(image: Any, sphere: Icosphere, antialias: bool, rotation: RotationLike | None) -> Any:
+    height, width = panorama_size(image)
+    require_room((len(sphere), *image.shape[2:]))
+    if is_continuous(image):
+        return _interpolate(image, sphere, antialias, rotation)
+    if rotation is None:
+        pixels = _node_pixels(sphere, height, width)
+    else:
+        pixels = nearest_pixels(sphere.shared_points, as_matrix(rotation), height, width)
+    return image[like(pixels // width, image), like(pixels % width, image)]
+
+
+def _draw(x: Any, height: int) -> Any:
+    sphere, shape = _sphere_of_one(x), (height, 2 * height, *x.shape[1:])
+    require_room(shape)
+    if not is_continuous(x):
+        return take(x, _pixel_nodes(sphere, height))
+    require_finite(x, "the field")
+    values = x.reshape(1, len(x), -1)
+    if height <= _CACHED_HEIGHT:
+        return weighted_sum(values, _cached_triangle_taps(sphere, height)).reshape(shape)
+    return fill_rows(x, shape, lambda *rows: weighted_sum(values, _triangle_taps(sphere, height, *rows)))
 
 
 def _as_photo(photo: Any) -> Any:
-    photo = as_field(photo)
     if not str(photo.dtype).endswith("uint8"):
         raise ValueError(f"a photo must be uint8, not {photo.dtype}")
     return photo
@@ -139,7 +160,7 @@ def _interpolate(image: Any, sphere: Icosphere, antialias: bool, rotation: Rotat
         taps = (
             _node_taps(sphere, height, width)
             if rotation is None
-            else bilinear_taps(sphere.points, matrix, height, width)
+            else bilinear_taps(sphere.shared_points, matrix, height, width)
         )
         x = weighted_sum(image.reshape(1, height * width, -1), taps)
     require_finite(x, "the image")
@@ -147,19 +168,19 @@ def _interpolate(image: Any, sphere: Icosphere, antialias: bool, rotation: Rotat
 
 
 def _sphere_of_one(x: Any) -> Icosphere:
-    if x.ndim > 2:
+    if x.ndim > 2 or node_axis(x):
         raise ValueError(f"expected one field of shape (L, C) or (L,), not {tuple(x.shape)}")
     return sphere_of(x)
 
 
 @lru_cache(maxsize=8)
 def _node_taps(sphere: Icosphere, height: int, width: int) -> Taps:
-    return bilinear_taps(sphere.points, np.eye(3), height, width)
+    return bilinear_taps(sphere.shared_points, np.eye(3), height, width)
 
 
 @lru_cache(maxsize=8)
 def _node_pixels(sphere: Icosphere, height: int, width: int) -> Int[np.ndarray, " L"]:
-    return nearest_pixels(sphere.points, np.eye(3), height, width)
+    return nearest_pixels(sphere.shared_points, np.eye(3), height, width)
 
 
 def _triangle_taps(sphere: Icosphere, height: int, start: int, stop: int) -> Taps:

@@ -1,14 +1,13 @@
 """Measure how far a function of spherical fields is from commuting with a rotation."""
 
-import sys
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Shaped
 
+from ..modes import evaluating
 from .arrays import Field, as_field, as_numpy, is_continuous, is_tensor, require_finite
 from .rotations import RotationLike, as_matrix, node_axis, rotate_nodes
 
@@ -39,7 +38,7 @@ class Equivariance:
 def equivariance_error(
     f: Callable[[Field], Any], x: Shaped[Field, "*batch L C"], rotation: RotationLike
 ) -> Equivariance:
-    """Compare f(Rx) with R f(x), where R acts by `rotate_nodes`. `f` is called three times.
+    """Compare f(Rx) with R f(x), where R acts by `rotate_nodes`. `f` is called three times, in eval mode.
 
     `f` takes and returns fields of shape (..., L, C) or (L,), and may change the rank and the channels.
 
@@ -52,7 +51,7 @@ def equivariance_error(
     require_finite(x, "x")
 
     def apply(values: Any) -> Any:
-        with sys.modules["torch"].no_grad() if "torch" in sys.modules else nullcontext():
+        with evaluating(f):
             # f gets a copy, because it may work in place.
             result = as_field(f(values.clone() if is_tensor(values) else values.copy()))
         require_finite(result, "the output of f")

@@ -73,7 +73,9 @@ def _first_step() -> tuple[Float[np.ndarray, "4 3"], Int[np.ndarray, "8 4"], Flo
 @cache
 def _edge_sums(rank: int) -> Float[np.ndarray, "triangles 3"]:
     """|A + B|, |B + C|, |C + A| in the first face, rank after rank: row t has children 4t + 1 to 4t + 4."""
-    corners = np.concatenate([icosphere(r).points[icosphere(r).faces[: 4**r]] for r in range(rank + 1)])
+    corners = np.concatenate(
+        [icosphere(r).shared_points[icosphere(r).faces[: 4**r]] for r in range(rank + 1)]
+    )
     return np.linalg.norm(corners + corners[:, [1, 2, 0]], axis=-1)
 
 

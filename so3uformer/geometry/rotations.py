@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
-from .arrays import Field, as_field, as_numpy, require_finite, take
-from .sphere import Icosphere, icosphere, rank_of
+from .. import limits
+from .arrays import Field, as_numpy, is_continuous, require_finite, take
+from .missing import keeping_gaps
+from .sphere import NODE_COUNTS, Icosphere, icosphere, rank_of
 
 if TYPE_CHECKING:
     from scipy.spatial.transform import Rotation
@@ -44,24 +46,38 @@ def rotation_map(rank: int, rotation: RotationLike) -> Int[np.ndarray, " L"]:
     from .locate import nearest_nodes
 
     sphere = icosphere(rank)
-    return nearest_nodes(sphere, sphere.points, turn=as_matrix(rotation).T)
+    return nearest_nodes(sphere, sphere.shared_points, turn=as_matrix(rotation).T)
 
 
 def rotate_nodes(x: Shaped[Field, "*batch L C"], rotation: RotationLike) -> Shaped[Field, "*batch L C"]:
-    """Rotate a field of shape (..., L, C) or (L,) by `rotation_map`. Values are moved, never blended."""
-    x = as_field(x)
-    return take(x, rotation_map(sphere_of(x).rank, rotation), axis=node_axis(x))
+    """Rotate a field, (..., L, C) or (L,), or labels, (..., L), by `rotation_map`. Nothing is blended."""
+    return keeping_gaps(
+        lambda x: take(x, rotation_map(sphere_of(x).rank, rotation), axis=node_axis(x)), x, blends=False
+    )
 
 
 def node_axis(x: Any) -> int:
-    """Where the nodes are in a field of shape (..., L, C) or (L,)."""
-    return max(x.ndim - 2, 0)
+    """Where the nodes are in a field of shape (..., L, C) or (L,), or in integer labels of shape (..., L)."""
+    if x.ndim < 2:
+        return 0
+    rows, columns = x.shape[-2:]
+    if columns not in NODE_COUNTS or (rows in NODE_COUNTS and rows >= columns):
+        return x.ndim - 2
+    if not is_continuous(x):
+        return x.ndim - 1
+    if rows in NODE_COUNTS:
+        raise ValueError(
+            f"in the shape {tuple(x.shape)}, either {rows} or {columns} could be the nodes; "
+            f"for {rows} fields of one channel, pass x[..., None]"
+        )
+    return x.ndim - 2
 
 
 def sphere_of(x: Any) -> Icosphere:
     """The icosphere that a field of shape (..., L, C) or (L,) lives on."""
+    length = x.shape[node_axis(x)] if x.ndim else 0
     try:
-        return icosphere(rank_of(x.shape[node_axis(x)] if x.ndim else 0))
+        return icosphere(rank_of(length))
     except ValueError as error:
         raise ValueError(f"a field has shape (..., L, C) or (L,), and in {tuple(x.shape)} {error}") from None
 
@@ -75,11 +91,13 @@ def yaw_pitch_roll(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> R
 
 def random_rotations(count: int, seed: int | np.random.Generator = 0) -> Rotation:
     """`count` rotations drawn uniformly from SO(3)."""
+    limits.whole_number("the count of rotations", count, 0, limits.PANORAMAS)
     return _rotation().from_quat(np.random.default_rng(seed).normal(size=(count, 4)))
 
 
 def stress_rotations(count: int, seed: int | np.random.Generator = 0) -> Rotation:
     """The paper's stress test: "zyx" Euler angles, uniform up to (360°, 180°, 360°). Not uniform on SO(3)."""
+    limits.whole_number("the count of rotations", count, 0, limits.PANORAMAS)
     angles = np.random.default_rng(seed).uniform(0, (360, 180, 360), size=(count, 3))
     return _rotation().from_euler("zyx", angles, degrees=True)
 

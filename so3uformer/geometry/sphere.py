@@ -8,27 +8,33 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
+from .. import limits
 from . import icosahedron
 from .arrays import Field, like, read_only
 
 MAX_RANK = 9
+NODE_COUNTS = tuple(10 * 4**rank + 2 for rank in range(MAX_RANK + 1))
 
 
 def node_count(rank: int) -> int:
     """L = 10·4^rank + 2."""
     if not isinstance(rank, Integral) or not 0 <= rank <= MAX_RANK:
         raise ValueError(f"the rank must be a whole number from 0 to {MAX_RANK}, not {rank!r}")
-    return 10 * 4 ** int(rank) + 2
+    return NODE_COUNTS[rank]
 
 
 def rank_of(length: int) -> int:
     """The rank of the icosphere that has `length` nodes."""
-    lengths = [node_count(rank) for rank in range(MAX_RANK + 1)]
-    if length not in lengths:
+    if length not in NODE_COUNTS:
         raise ValueError(
-            f"no icosphere has {length} nodes: ranks 0 to {MAX_RANK} have {', '.join(map(str, lengths))}"
+            f"no icosphere has {length} nodes: ranks 0 to {MAX_RANK} have {', '.join(map(str, NODE_COUNTS))}"
         )
-    return lengths.index(length)
+    return NODE_COUNTS.index(length)
+
+
+def neighbourhood_size(rings: int) -> int:
+    """K: a node and the 6, 12, 18, ... nodes of its rings."""
+    return 1 + 3 * rings * (rings + 1)
 
 
 def icosphere(rank: int) -> "Icosphere":
@@ -44,7 +50,7 @@ def _shared(rank: int) -> "Icosphere":
 
 @dataclass(frozen=True)
 class Icosphere:
-    """A mesh of the unit sphere, from `icosphere(rank)`. Its arrays are computed on first use, and read-only.
+    """A mesh of the unit sphere, from `icosphere(rank)`. Its arrays are computed once, and shared read-only.
 
     The nodes of the rank below come first, in their own order. Every later node is the midpoint of one of
     that rank's edges.
@@ -70,12 +76,17 @@ class Icosphere:
             raise ValueError("rank 0 is the icosahedron: there is no coarser rank")
         return icosphere(self.rank - 1)
 
-    @cached_property
+    @property
     def points(self) -> Float[np.ndarray, "L 3"]:
-        """The nodes, as unit vectors with z up."""
+        """The nodes, as unit vectors with z up. Each use makes a copy, which is yours to change."""
+        return self.shared_points.copy()  # SciPy's rotations refuse an array that is read-only
+
+    @cached_property
+    def shared_points(self) -> Float[np.ndarray, "L 3"]:
+        """`points` with no copy, read-only."""
         if self.rank == 0:
             return icosahedron.CORNERS
-        coarse = self.coarser.points
+        coarse = self.coarser.shared_points
         first, second = coarse.take(self.midpoint_ends.T, axis=0)
         midpoints = first + second
         midpoints /= np.sqrt(np.einsum("ij,ij->i", midpoints, midpoints))[:, None]
@@ -115,7 +126,7 @@ class Icosphere:
     def area_weights(self) -> Float[np.ndarray, " L"]:
         """ω of Eq. 1: a third of the flat area of each triangle that touches the node, over the mean."""
         # The 20 faces of the icosahedron are subdivided alike, so one of them gives every area.
-        a, b, c = self.points[self.faces[: 4**self.rank].T]
+        a, b, c = self.shared_points[self.faces[: 4**self.rank].T]
         face_areas = np.tile(np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2, 20)
         areas = np.bincount(self.faces.ravel(), np.repeat(face_areas / 3, 3))
         return read_only(areas / areas.mean())
@@ -131,9 +142,12 @@ class Icosphere:
         The node itself comes first, then each ring in order of index, then -1 as padding. K is 7, 19, 37, ...
         for 1, 2, 3, ... rings, or less on a mesh too coarse to fill them.
         """
-        if not isinstance(rings, Integral) or rings < 0:
-            raise ValueError(f"the number of rings must be a whole number, 0 or more, not {rings!r}")
-        return _neighbours(self, int(rings))
+        rings = limits.whole_number("the number of rings", rings, 0, limits.RINGS)
+        if len(self) * neighbourhood_size(rings) > limits.NEIGHBOURS:
+            raise ValueError(
+                f"{rings} rings at rank {self.rank} are over the limit of {limits.NEIGHBOURS:,} neighbours"
+            )
+        return _neighbours(self, rings)
 
     def nearest(self, directions: Float[Field, "*shape 3"]) -> Int[Field, " *shape"]:
         """The node nearest to each direction, exactly. Directions need not be of unit length."""

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from ..classes import UNLABELLED
+from ..geometry.arrays import gaps_of, is_masked
 
 
 def confusion_matrix(
@@ -42,8 +43,8 @@ def mean_present(values: Float[np.ndarray, "..."], axis: int = -1) -> Float[np.n
 def mean_iou(predicted: ArrayLike | Tensor, truth: ArrayLike | Tensor, n_classes: int) -> float:
     """The paper's mIoU, in percent, of two label arrays of one shape.
 
-    Nodes whose truth is `UNLABELLED` are dropped, and a class absent from both arrays is left out of the
-    mean. NaN if no node is labelled.
+    Nodes whose truth is `UNLABELLED` are dropped, as are masked ones, and a class absent from both arrays is
+    left out of the mean. NaN if no node is labelled.
 
     >>> mean_iou([0, 0, 1, 1], [0, 1, 1, 255], n_classes=3)
     50.0
@@ -53,6 +54,9 @@ def mean_iou(predicted: ArrayLike | Tensor, truth: ArrayLike | Tensor, n_classes
     )
     if guess.shape != true.shape:
         raise ValueError(f"predicted has shape {tuple(guess.shape)}, but truth has {tuple(true.shape)}")
+    if is_masked(predicted) or is_masked(truth):
+        kept = ~torch.tensor(gaps_of(predicted) | gaps_of(truth))
+        guess, true = guess[kept], true[kept]
     check_labels(guess, n_classes, "predicted", where=true != UNLABELLED)
     check_labels(true, n_classes, "truth", where=true != UNLABELLED)
     return float(mean_present(class_iou(confusion_matrix(guess, true, n_classes).numpy())))

@@ -209,3 +209,10 @@ class TestEveryOperation:
 def test_bad_input_is_refused_with_its_cause(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def test_a_result_over_the_limit_is_refused():
+    with pytest.raises(ValueError, match="over the limit"):
+        g.to_equirect(np.zeros((12, 14), np.float32), 12000)
+    with pytest.raises(ValueError, match="over the limit"):
+        g.icosphere(9).neighbours(8)

@@ -90,3 +90,29 @@ def test_levelling_is_the_smallest_turn_to_z(up):
 def test_levelling_needs_a_direction():
     with pytest.raises(ValueError, match="not all zero"):
         g.levelling([0, 0, 0])
+
+
+@pytest.mark.parametrize("batch", [(5,), (12,), (42,), (2, 12)])
+def test_a_batch_of_labels_turns_along_its_last_axis(batch):
+    labels, turn = np.random.default_rng(0).integers(9, size=(*batch, 642)), g.yaw_pitch_roll(10, 20, 30)
+    assert np.array_equal(g.rotate_nodes(labels, turn), labels[..., g.rotation_map(3, turn)])
+    assert g.equivariance_error(lambda x: x // 2, labels, turn).node_errors.shape == labels.shape
+
+
+def test_two_axes_that_could_be_the_nodes():
+    turn = g.yaw_pitch_roll(10, 20, 30)
+    with pytest.raises(ValueError, match="either 12 or 642"):
+        g.rotate_nodes(np.zeros((12, 642)), turn)
+    with pytest.raises(ValueError, match="one field"):
+        g.to_equirect(np.zeros((12, 642), int))
+    one_hot = np.eye(12, dtype=int)[np.arange(642) % 12]
+    assert np.array_equal(g.rotate_nodes(one_hot, turn), one_hot[g.rotation_map(3, turn)])
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+def test_scipy_turns_the_points_and_a_write_reaches_nobody_else(rank):
+    sphere, turn = g.icosphere(rank), g.yaw_pitch_roll(10, 20, 30)
+    np.testing.assert_allclose(turn.apply(sphere.points), sphere.points @ turn.as_matrix().T, atol=1e-15)
+    np.testing.assert_allclose(turn.apply(sphere.points[3]), turn.as_matrix() @ sphere.points[3], atol=1e-15)
+    sphere.points[:] = 0
+    np.testing.assert_allclose(np.linalg.norm(sphere.points, axis=1), 1)

@@ -137,7 +137,14 @@ def test_rank_of_inverts_node_count_and_names_the_valid_lengths():
 def test_geometry_is_shared_and_cannot_be_spoilt():
     sphere = g.icosphere(np.int64(2))
     assert pickle.loads(pickle.dumps(sphere)) is sphere is g.icosphere(2)
-    arrays = sphere.points, sphere.faces, sphere.edges, sphere.area_weights, sphere.parents, sphere.symmetries
+    arrays = (
+        sphere.shared_points,
+        sphere.faces,
+        sphere.edges,
+        sphere.area_weights,
+        sphere.parents,
+        sphere.symmetries,
+    )
     for array in (*arrays, sphere.neighbours(), g.tangent_offsets(sphere), g.chart_offsets(sphere)):
         assert not array.flags.writeable
 
