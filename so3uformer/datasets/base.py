@@ -7,6 +7,8 @@ from jaxtyping import Float32, UInt8
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from ..classes import UNLABELLED
+
 
 class Sample(NamedTuple):
     """One panorama on the nodes of an icosphere. A DataLoader stacks each field into a batch."""
@@ -41,3 +43,8 @@ class SphereDataset(Dataset[Sample], ABC):
     @abstractmethod
     def fingerprint(self) -> str:
         """Text that differs whenever the panoramas do, so that a run is never resumed on other data."""
+
+    def check_labelled(self) -> None:
+        """Refuse a dataset in which no node has a label: it would teach nothing, and have no score."""
+        if not any((self[index].labels != UNLABELLED).any() for index in range(len(self))):
+            raise ValueError(f"no node of {self!r} has a label; check which id is ignored")

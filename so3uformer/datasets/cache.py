@@ -14,13 +14,13 @@ from jaxtyping import UInt8
 
 from ..atomic import write_whole
 
-_FORMAT = 1
+_FORMAT = 2  # rises whenever the same files come to be read in another way
 
 
 def cache_folder() -> Path:
     """$SO3UFORMER_CACHE, or else so3uformer/ in the user's cache folder. It is safe to delete."""
     if chosen := os.environ.get("SO3UFORMER_CACHE"):
-        return Path(chosen)
+        return Path(chosen).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "so3uformer"
 
 

@@ -8,6 +8,7 @@ import torch
 from jaxtyping import Float32, UInt8
 from PIL import Image, ImageChops
 
+from .. import limits
 from ..bundled import DATA
 from ..classes import UNLABELLED
 from ..geometry import node_count
@@ -42,8 +43,7 @@ class Earth(SphereDataset):
         if split not in ("train", *HELD_OUT, None):
             raise ValueError(f"the Earth's splits are train, val and test, not {split!r}")
         count = (64 if split == "train" else 4) if count is None else count
-        if count < 1:
-            raise ValueError(f"count is 1 or more, not {count}")
+        count = limits.whole_number("the count of spins", count, 1, limits.SPINS)
         node_count(rank)  # refuses a rank out of range
         self.split, self.seed, self.rank = split, seed, rank
         self._turns = np.append(0, np.random.default_rng(seed).random(count - 1))
@@ -86,7 +86,7 @@ class Earth(SphereDataset):
 @cache
 def _maps(split: str | None) -> tuple[Image.Image, UInt8[np.ndarray, "H W"]]:
     photo = open_photo(DATA / "earth" / "earth.jpg")
-    labels = read_mask(DATA / "earth" / "climate.png", photo)
+    labels = read_mask(DATA / "earth" / "climate.png").values
     if split is None:
         return photo, labels
     longitude = (np.arange(photo.width) + 0.5) * 360 / photo.width - 180

@@ -28,7 +28,7 @@ def write_folder(root: StrPath, panoramas: Any, height: int = 256) -> Path:
         panoramas: A dataset such as `Rooms(20)`, or one for each split: `{"train": ..., "val": ...}`.
         height: The height of the pictures.
     """
-    root = Path(root)
+    root = Path(root).expanduser()
     for split, dataset in (panoramas if isinstance(panoramas, Mapping) else {"": panoramas}).items():
         _write(root / "classes.txt", "".join(f"{name}\n" for name in dataset.classes).encode())
         for index in range(len(dataset)):
@@ -47,7 +47,7 @@ def write_stanford2d3d(root: StrPath, per_area: int = 1, height: int = 128, seed
     Panorama n, in the order of the areas, is room n of `Rooms(seed=seed, max_tilt=0)`. The depth pictures
     only have the right format: they are of a cube. The lists test on area 5 and validate on area 4.
     """
-    root = Path(root)
+    root = Path(root).expanduser()
     names = [f"{INDOOR_CLASSES[1 + n % 13]}_{1 + n // 13}_office_1_1" for n in range(_INSTANCES - 1)]
     _write(root / LABELS_FILE, json.dumps(["<UNK>_0_<UNK>_0_0", *names]).encode())
 

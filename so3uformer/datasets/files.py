@@ -7,7 +7,6 @@ import random
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,12 +14,13 @@ import torch
 from jaxtyping import Float, Float32, UInt8
 from PIL import Image
 
+from ..atomic import real_path
 from ..geometry import node_count, rotate_equirect
 from .base import Sample, SphereDataset
 from .batch import map_files
 from .cache import cached_nodes
 from .images import StrPath
-from .pose35 import pose35_rotation, recorded_rotations
+from .pose35 import AUTHORS_RECORD, pose35_rotation, recorded_rotations
 from .sampling import labelled_image, labelled_nodes, turn_photo
 
 
@@ -41,12 +41,13 @@ class FileDataset(SphereDataset):
         self, root: StrPath, *, rank: int, level: bool, antialias: bool, pose35_seed: int | None
     ) -> None:
         node_count(rank)  # refuses a rank out of range
-        self.root = Path(root).expanduser().resolve()
+        self.root = real_path(root)
         if not self.root.is_dir():
             raise FileNotFoundError(f"there is no folder {root}")
         self.rank, self.level, self.antialias, self.pose35_seed = rank, level, antialias, pose35_seed
         self._recorded = recorded_rotations(self.root)
-        if self._recorded and pose35_seed is not None:
+        self._is_authors_pose35 = (self.root / AUTHORS_RECORD).is_file()
+        if (self._recorded or self._is_authors_pose35) and pose35_seed is not None:
             raise ValueError(f"{root} is a Pose35 copy already; tilting it again would go past 35°")
 
     @abstractmethod
@@ -106,7 +107,9 @@ class FileDataset(SphereDataset):
             return np.column_stack([np.rint(rgb * 255).astype(np.uint8), labels])
 
         tilt = None if self.pose35_seed is None else (self.pose35_seed, entry.photo)
-        settings = ascii((type(self).__name__, self.label_settings, self.antialias, tilt))
+        settings = ascii(
+            (type(self).__name__, self.label_settings, self.antialias, tilt, self._is_authors_pose35)
+        )
         sources = self.root / entry.photo, self.root / entry.mask
         return cached_nodes(sources, settings, node_count(self.rank), decode)
 
@@ -122,6 +125,8 @@ class FileDataset(SphereDataset):
 
     def _up(self, entry: Entry) -> Float32[np.ndarray, "3"]:
         rotation = self._recorded.get(entry.photo, self._rotation(entry))
+        if self._is_authors_pose35:
+            rotation = pose35_rotation(entry.photo)
         known = self.level and (entry.photo in self._recorded or not self._recorded)
         up = np.array([0, 0, known], np.float32)
         return up if rotation is None else (rotation @ up).astype(np.float32)

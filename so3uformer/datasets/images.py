@@ -8,7 +8,8 @@ import io
 import re
 import threading
 import zlib
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, NamedTuple
@@ -16,10 +17,11 @@ from typing import Any, BinaryIO, Literal, NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float32
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.ImageFile import ImageFile
 
 from ..bundled import DATA
 from ..geometry import MAX_PIXELS
-from ..geometry.arrays import as_numpy
+from ..geometry.arrays import as_numpy, gaps_of, is_masked
 
 StrPath = str | PathLike[str]
 Source = StrPath | BinaryIO
@@ -71,6 +73,8 @@ def as_photo(source: Any) -> Image.Image:
             _eight_bit(ImageOps.exif_transpose(source), "the image"), _xmp(source), "the image"
         )
     rgb, valid = source if isinstance(source, Panorama) else (source, None)
+    if is_masked(rgb) and rgb.ndim == 3:
+        rgb, valid = np.ma.filled(rgb, 0), np.logical_and(~gaps_of(rgb).any(axis=2), valid is None or valid)
     rgb = as_numpy(rgb)
     if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
         raise ValueError(
@@ -97,10 +101,13 @@ def invalidate(photo: Image.Image, where: Bool[np.ndarray, "height width"]) -> N
     photo.paste(0, mask=Image.fromarray(where))
 
 
-def decode(source: Source) -> Image.Image:
-    """The pixels of a file in the mode it has, turned as its EXIF orientation says."""
+def decode(source: Source, prepare: Callable[[ImageFile], object] | None = None) -> Image.Image:
+    """The pixels of a file in the mode it has, turned as its EXIF orientation says.
+
+    `prepare` is given the image once its header is read, and before its pixels are.
+    """
     name = _name(source)
-    with Path(source).open("rb") if isinstance(source, str | PathLike) else nullcontext(source) as file:
+    with _opened(source) as file:
         try:
             with _LIMIT_LOCK:  # only the header is read here, and the refusal below gives the size
                 limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
@@ -108,6 +115,8 @@ def decode(source: Source) -> Image.Image:
                     image = Image.open(file, formats=_FORMATS)
                 finally:
                     Image.MAX_IMAGE_PIXELS = limit
+            if prepare:
+                prepare(image)
             if image.width * image.height <= MAX_PIXELS:
                 ImageOps.exif_transpose(image, in_place=True)  # which decodes it
         except UnidentifiedImageError:
@@ -126,6 +135,10 @@ def encode(image: Image.Image, kind: Literal["PNG", "JPEG"], **options: Any) -> 
     file = io.BytesIO()
     image.save(file, kind, **({"compress_type": zlib.Z_RLE} if kind == "PNG" else {"quality": 85}) | options)
     return file.getvalue()
+
+
+def _opened(source: Source) -> AbstractContextManager[BinaryIO]:
+    return Path(source).expanduser().open("rb") if isinstance(source, str | PathLike) else nullcontext(source)
 
 
 def _name(source: Source) -> StrPath:
@@ -191,15 +204,10 @@ def _on_whole_sphere(image: Image.Image, xmp: bytes, name: StrPath) -> Image.Ima
     size = (round(full_width * scale), round(full_height * scale))
     _check_size(size, f"{name}, placed by its GPano tags,")
     corner = (round(left * scale) % size[0], round(top * scale))
-    sphere = pasted(image, Image.new("RGBA", size), corner)
+    sphere = Image.new("RGBA", size)
+    sphere.paste(image, corner)
+    sphere.paste(image, (corner[0] - sphere.width, corner[1]))  # the crop may cross ±180°
     sphere.info["crop"] = (image.size, corner)
-    return sphere
-
-
-def pasted(crop: Image.Image, sphere: Image.Image, corner: tuple[int, int]) -> Image.Image:
-    """`sphere`, with the crop's top left at `corner`."""
-    sphere.paste(crop, corner)
-    sphere.paste(crop, (corner[0] - sphere.width, corner[1]))  # the crop may cross ±180°
     return sphere
 
 

@@ -11,6 +11,8 @@ from ..geometry import random_tilt
 from .text import read_json
 
 RECORD = "pose35.json"
+AUTHORS_RECORD = "pose_perturb_meta.jsonl"
+"""It marks the folder that the authors' own script writes, whose tilts are those of seed 0."""
 FORMAT = 1
 
 

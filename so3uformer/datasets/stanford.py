@@ -5,12 +5,14 @@ import re
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import UInt8
+from jaxtyping import Bool, Float, UInt8
 from PIL import Image
 
 from ..classes import INDOOR_CLASSES, UNLABELLED
+from ..geometry import rotate_equirect
 from .files import Entry, FileDataset
 from .images import StrPath, decode, invalidate, open_photo
+from .pose35 import pose35_rotation
 from .text import read_json, read_lines
 
 AREAS = ("1", "2", "3", "4", "5a", "5b", "6")
@@ -76,7 +78,8 @@ class Stanford2D3D(FileDataset):
         past = index[index >= len(self._class_of) - 1]
         if (past != NO_DATA).any():
             raise ValueError(f"{path} holds index {past[past != NO_DATA][0]}, past the end of {LABELS_FILE}")
-        return _without_caps(photo), self._class_of.take(index, mode="clip")
+        tilt = pose35_rotation(entry.photo) if self._is_authors_pose35 else None
+        return _without_caps(photo, tilt), self._class_of.take(index, mode="clip")
 
     def _area(self, area: str) -> list[str]:
         photos = (self.root / f"area_{area}/pano/rgb").glob("camera_*_rgb.png")
@@ -137,17 +140,27 @@ def _class_table(path: Path) -> UInt8[np.ndarray, " instances+1"]:
     return np.array([ids[word] for word in words] + [UNLABELLED], np.uint8)
 
 
-def _without_caps(photo: Image.Image) -> Image.Image:
-    """Make the black that reaches a pole along its column invalid. A black chair stays valid."""
+def _without_caps(photo: Image.Image, tilt: Float[np.ndarray, "3 3"] | None) -> Image.Image:
+    """Make the black round the poles invalid, in a picture that is level or has been turned by `tilt`."""
     pixels = np.frombuffer(photo.tobytes("raw", photo.mode.ljust(4, "X")), "<u4")
     pixels = pixels.reshape(photo.height, photo.width)
-    invalid = pixels >> 24 == 0 if photo.mode == "RGBA" else np.zeros(pixels.shape, bool)
-    for rows in range(photo.height), reversed(range(photo.height)):
-        cap = np.ones(photo.width, bool)
-        for row in rows:
-            cap &= (pixels[row] & 0xFFFFFF) == 0
+    black = (pixels & 0xFFFFFF) == 0
+    if tilt is None:
+        caps = _caps(black)
+    else:  # the margin covers what two resamplings may shift
+        caps = black & rotate_equirect(_caps(rotate_equirect(black, tilt.T), margin=2), tilt)
+    invalidate(photo, caps | (pixels >> 24 == 0) if photo.mode == "RGBA" else caps)
+    return photo
+
+
+def _caps(black: Bool[np.ndarray, "H W"], margin: int = 0) -> Bool[np.ndarray, "H W"]:
+    """The black that reaches a pole along its column, and `margin` rows more. A black chair is no cap."""
+    caps = np.zeros_like(black)
+    for source, target in (black, caps), (black[::-1], caps[::-1]):
+        cap = np.ones(black.shape[1], bool)
+        for row in range(len(black)):
+            cap &= source[row]
             if not cap.any():
                 break
-            invalid[row] |= cap
-    invalidate(photo, invalid)
-    return photo
+            target[row : row + 1 + margin] |= cap
+    return caps

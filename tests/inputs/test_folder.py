@@ -9,8 +9,8 @@ from PIL import Image
 
 import so3uformer as so3
 from so3uformer.datasets.cache import cache_folder
+from so3uformer.datasets.class_list import read_classes
 from so3uformer.datasets.masks import labels_image
-from so3uformer.datasets.text import read_classes
 
 POINTS = so3.icosphere(3).points
 CLEAR = (abs(POINTS[:, 1:]) > 0.06).all(axis=1)  # nodes off the borders between the ids
@@ -146,11 +146,17 @@ def test_clutter_subfolders_and_split_accents(folder):
         '"0","wall",\n,,\n"1","bay window",\n"2","<b>é",\n',
         "0. wall\n1 bay window\n2 <b>é\n",
         "0,wall\n1;bay window\n2: <b>é\n",
+        "bay window,1\nwall,0\n<b>é,2\n",
+        "wall 0\nbay window 1\n<b>é 2\n",
+        "__ignore__\nwall\nbay window\n<b>é\n",
+        "wall:128,0,0::\nbay window:0,0,0::\n<b>é:1,2,3:a,b:\n",
+        "0 wall 128 0 0\n1 bay window 0 0 0\n2 <b>é 1 2 3\n",
+        "- wall #800000\n- bay window #000000\n- <b>é #010203  # rare\n",
     ],
 )
 def test_class_lists_as_people_type_them(tmp_path, text):
     (tmp_path / "classes.txt").write_bytes(text.encode())
-    assert read_classes(tmp_path / "classes.txt") == ("wall", "bay window", "<b>é")
+    assert read_classes(tmp_path / "classes.txt").names == ("wall", "bay window", "<b>é")
 
 
 @pytest.mark.parametrize(
@@ -161,15 +167,31 @@ def test_class_lists_as_people_type_them(tmp_path, text):
         (b"```text\nwall\ndoor\n```\n", "line 4: '```' is not a class name"),
         (b"wall\ndoor\nwall\n", "line 3: 'wall' is there twice"),
         (b"wall, door, floor\n", "one a line"),
+        (b"wall,1\ndoor,2\n", "line 1: expected id 0"),
+        (b"0 wall\ndoor\nfloor\n", "line 2: expected id 1"),
+        (b"wall\ndoor\nfloor,2\n", "line 1: expected id 0"),
+        (b"class_name\nwall\ndoor\n", "line 1: 'class_name' looks like a header"),
+        (b"Classes of the survey\n\nwall\ndoor\n", "line 1: .* looks like a header"),
+        (b"wall\n__ignore__\ndoor\n", "line 2: '__ignore__' is labelme's"),
+        (b"wall:1,2,3::\ndoor\n", "line 2: 'door' is unlike the first"),
+        (b"wall\tflat\ndoor\tflat\n", "line 1: .* holds more than a name"),
         ("wall\ndoor".encode("utf-16"), "UTF-8"),
         (b"".join(b"c%d\n" % n for n in range(256)), "256 of the 2 to 255"),
     ],
-    ids=range(7),
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_ambiguous_class_lists(tmp_path, content, cause):
     (tmp_path / "classes.txt").write_bytes(content)
     with pytest.raises(ValueError, match=cause):
         read_classes(tmp_path / "classes.txt")
+
+
+@pytest.mark.parametrize(
+    "names", [("wall", "3 seater"), ("class 0", "class 1"), ("a, b", "name plate", "room #1")]
+)
+def test_names_that_only_look_like_more(tmp_path, names):
+    (tmp_path / "classes.txt").write_text("\n".join(names))
+    assert read_classes(tmp_path / "classes.txt").names == names
 
 
 def test_files_are_decoded_once_and_again_when_they_change(folder, ids, decodes):

@@ -8,7 +8,7 @@ from PIL import Image, PngImagePlugin
 
 import so3uformer as so3
 from so3uformer.datasets.images import as_photo, decode, open_photo
-from so3uformer.datasets.masks import read_mask
+from so3uformer.datasets.masks import on_sphere, read_mask
 
 
 def pixels(path):
@@ -115,7 +115,7 @@ def test_gpano_crop_is_placed(tmp_path, picture, suffix, style, left, scale):
 def test_a_mask_of_the_crop_is_placed_with_it(tmp_path, picture, ids):
     save_with_xmp(picture[10:40, 40:100], tmp_path / "a.png", gpano(60, 30, 40, 10, 128, 64))
     Image.fromarray(ids[10:40, 40:100]).save(tmp_path / "mask.png")
-    mask = read_mask(tmp_path / "mask.png", open_photo(tmp_path / "a.png"))
+    mask = on_sphere(read_mask(tmp_path / "mask.png").values, open_photo(tmp_path / "a.png"), "mask.png")
     assert mask.shape == ids.shape and (mask == ids)[10:40, 40:100].all()
 
 

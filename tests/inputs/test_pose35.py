@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -78,3 +79,48 @@ def test_other_work_is_never_overwritten(folder, stanford, tmp_path, fails):
     assert "is a copy of" in fails("pose35", stanford, copy)
     (copy / "pose35.json").write_text('{"format": 2}')
     assert "format 2" in fails("pose35", folder, copy)
+
+
+def test_the_copy_follows_what_moves_or_goes_in_the_source(folder, picture, tmp_path):
+    def move(source, target):
+        (folder / target).parent.mkdir(parents=True, exist_ok=True)
+        (folder / source).rename(folder / target)
+
+    def assert_alike():
+        so3.write_pose35(folder, tmp_path / "copy")
+        copy, tilted = (
+            so3.LabelledFolder(tmp_path / "copy", rank=2),
+            so3.LabelledFolder(folder, pose35_seed=0, rank=2),
+        )
+        assert (copy.entries, copy.fingerprint) == (tilted.entries, tilted.fingerprint)
+
+    Image.fromarray(255 - picture).save(folder / "images/b.png")
+    for kind in "images", "masks":
+        move(kind, f"train/{kind}")
+    assert_alike()
+    for kind in "images", "masks":
+        move(f"train/{kind}/b.png", f"test/{kind}/a.png")
+    assert_alike()
+    for source, target in ("train", "spare"), ("test", "train"), ("spare", "test"):  # no file's time changes
+        move(source, target)
+    assert_alike()
+    shutil.rmtree(folder / "test")
+    assert_alike()
+    assert str(tmp_path) not in (tmp_path / "copy/pose35.json").read_text()
+
+    Image.fromarray(picture).save(own := tmp_path / "copy/train/images/own.png")
+    with pytest.raises(ValueError, match=r"own\.png is not from"):
+        so3.write_pose35(folder, tmp_path / "copy")
+    assert own.exists()
+
+
+def test_the_authors_own_copy_is_known_to_be_tilted(stanford, tmp_path):
+    so3.write_pose35(stanford, theirs := tmp_path / "theirs")
+    (theirs / "pose35.json").rename(theirs / "pose_perturb_meta.jsonl")
+    for path in theirs.rglob("*_rgb.png"):
+        Image.open(path).convert("RGB").save(path)
+    tilted = so3.Stanford2D3D(stanford, None, pose35_seed=0, rank=4)
+    for found, expected in zip(so3.Stanford2D3D(theirs, None, rank=4), tilted, strict=True):
+        assert found.up.equal(expected.up) and (found.labels != expected.labels).float().mean() < 0.015
+    with pytest.raises(ValueError, match="Pose35 copy already"):
+        so3.Stanford2D3D(theirs, None, pose35_seed=0)

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from jaxtyping import Float, Float32, UInt8
 
+from ... import limits
 from ...classes import INDOOR_CLASSES
 from ...geometry import RotationLike, as_matrix, node_count
 from ..base import Sample, SphereDataset
@@ -42,8 +43,7 @@ class Rooms(SphereDataset):
 
     def __post_init__(self) -> None:
         node_count(self.rank)
-        if not isinstance(self.count, Integral) or self.count < 1:
-            raise ValueError(f"the count of rooms must be a whole number, 1 or more, not {self.count!r}")
+        self.count = limits.whole_number("the count of rooms", self.count, 1, limits.PANORAMAS)
         if not isinstance(self.seed, Integral):
             raise ValueError(f"the seed must be a whole number, not {self.seed!r}")
         if not 0 <= self.max_tilt <= 180:
@@ -64,6 +64,9 @@ class Rooms(SphereDataset):
     @property
     def fingerprint(self) -> str:
         return f"rooms v{VERSION}: {self.count} {self.split}, seed {self.seed}, tilt {float(self.max_tilt)}"
+
+    def check_labelled(self) -> None:
+        """Every ray meets a labelled surface."""
 
     def sample(self, index: int, rotation: RotationLike | None = None) -> Sample:
         """The room cast afresh after `rotation`, which acts on top of its own tilt: no node is resampled."""
