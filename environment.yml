@@ -21,7 +21,7 @@ dependencies:
   - jupytext>=1.16
   - matplotlib-base>=3.9
   - plotly>=6.0
-  - pyvista>=0.44
+  - pyvista>=0.45
   - huggingface_hub>=0.30
   - nbval
   - trimesh

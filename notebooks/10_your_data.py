@@ -145,21 +145,21 @@ except OSError as reason:
 
 # %%
 scratch = tempfile.TemporaryDirectory()  # deleted when the kernel stops
-folder = Path(scratch.name) / "robot"
+example = Path(scratch.name) / "robot"  # leave this one; your own folder comes further down
 os.environ["SO3UFORMER_CACHE"] = scratch.name  # decoded panoramas go here, and not under ~/.cache
 
 building = ["wall", "ceiling", "beam", "column", "door", "window", "board"]
 robot_id = np.array([0 if name == "floor" else 1 if name in building else 2 for name in so3.INDOOR_CLASSES])
-folder.mkdir()
-(folder / "classes.txt").write_text("drivable\nbuilding\nobstacle\n")
+example.mkdir()
+(example / "classes.txt").write_text("drivable\nbuilding\nobstacle\n")
 
 for split, count in ("train", 12), ("val", 4):
-    (folder / split / "images").mkdir(parents=True)
-    (folder / split / "masks").mkdir()
+    (example / split / "images").mkdir(parents=True)
+    (example / split / "masks").mkdir()
     for i in range(count):
         rgb, labels, _ = so3.Rooms(count, seed=10, max_tilt=0, split=split).image(i, height=160)
-        Image.fromarray(np.uint8(255 * rgb)).save(folder / split / f"images/{i}.jpg", quality=95)
-        Image.fromarray(np.uint8(robot_id[labels])).save(folder / split / f"masks/{i}.png")
+        Image.fromarray(np.uint8(255 * rgb)).save(example / split / f"images/{i}.jpg", quality=95)
+        Image.fromarray(np.uint8(robot_id[labels])).save(example / split / f"masks/{i}.png")
 
 # %% [markdown]
 # A mask holds *names written as numbers*, and names must never be averaged. Halfway between class 0 and
@@ -169,28 +169,34 @@ for split, count in ("train", 12), ("val", 4):
 # > reader skip the pixel, skip the file, or stop?
 
 # %% tags=["nbval-check-output"]
-mask = Image.open(folder / "train/masks/3.png").copy()
+spoilt = Path(scratch.name) / "robot/train/masks/3.png"
+mask = Image.open(spoilt).copy()
 mask.putpixel((100, 80), 255)
-mask.save(folder / "train/masks/3.png")
+mask.save(spoilt)
 
 try:
-    so3.LabelledFolder(folder, "train")[0]
+    so3.LabelledFolder(example, "train")[0]
 except ValueError as error:
     print(Path(str(error)).name)  # without the temporary folder's path
 
 # %% [markdown]
 # It stops, before any training, and names the file. A guess could silently cost you a class. Say what you
 # mean with `ignore`, and say with `level` that the camera was upright, so that true up is known.
+#
+# To use your own panoramas, put their folder in `FOLDER`. From here on it is only read.
 
 # %%
-train, val = (so3.LabelledFolder(folder, split, ignore=255, level=True, rank=6) for split in ("train", "val"))
-assert (len(train), len(val), train.classes) == (12, 4, ("drivable", "building", "obstacle"))
+FOLDER = example  # or Path("my_panoramas")
+
+train, val = (so3.LabelledFolder(FOLDER, split, ignore=255, level=True, rank=6) for split in ("train", "val"))
+print(len(train), "panoramas to train on and", len(val), "to validate on, with", train.classes)
 
 # %% [markdown]
 # ### Exercise 10.2: from colours to ids
 #
-# Many labelling tools export a *colour* picture, which the reader refuses. Convert one. A pixel whose colour
-# is not exactly in the palette, as on a smoothed border, should get `so3.UNLABELLED`.
+# Many labelling tools export a *colour* picture. The reader takes one only if `classes.txt` gives every
+# colour, as in `floor:0,128,0`. Convert one yourself, so that a pixel whose colour is not exactly in the
+# palette, as on a smoothed border, gets `so3.UNLABELLED`.
 
 
 # %% tags=["exercise", "nbval-check-output"]
@@ -208,7 +214,8 @@ check.mask_ids(mask_ids)
 # ### Fine-tuning
 #
 # Twelve pictures are far too few to train a network from scratch. They are enough to fit a new last layer on
-# features that are already good. `with_classes` copies a model with a fresh head, and we freeze the rest.
+# features that are already good. `with_classes` copies a model with a head for other classes, and we
+# freeze the rest.
 #
 # > **Predict.** All twelve pictures are level, as in lesson 7. Will the new model be locked to gravity?
 
@@ -220,7 +227,8 @@ robot.head.requires_grad_(True)
 so3.train(robot, train, steps=40, batch_size=1, learning_rate=0.02, progress=False)
 
 report = so3.evaluate(robot, val, rotations=3, tilts=(), progress=False)
-assert report.base_miou > 60 and report.so3_miou > report.base_miou - 5
+if example == FOLDER:
+    assert report.base_miou > 60 and report.so3_miou > report.base_miou - 5
 print(f"base mIoU {report.base_miou:.0f}, SO(3) mIoU {report.so3_miou:.0f}")
 
 # %%
@@ -230,11 +238,11 @@ sphereviz.plot({"unseen": rgb, "truth": truth, "predicted": robot.predict(rgb).l
 # %% [markdown]
 # It is not locked: the two scores agree. The symmetry is in the design, and no training data can remove it.
 # The score itself is flattering: these rooms come from the generator that the features were trained on. With
-# real photographs, label more of them and train all the layers at a low rate. From a terminal, that is
+# real photographs, label more of them and train all the layers, which for trained weights is done at a low
+# rate by default. From a terminal, that is
 #
 # ```sh
-# so3uformer train --data robot --ignore 255 --level --weights steered \
-#     --learning-rate 3e-4 --out runs/robot
+# so3uformer train --data robot --ignore 255 --level --weights steered --out runs/robot
 # ```
 #
 # ## The Earth: when latitude is the truth

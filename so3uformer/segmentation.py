@@ -110,14 +110,17 @@ def default_model() -> str:
     return "photo"
 
 
-def open_model(model: Any = None) -> tuple[Any, str]:
-    """The network for `segment`'s `model`, and the name to report it by."""
+def open_model(model: Any = None, *, own: bool = False) -> tuple[Any, str]:
+    """The network for `segment`'s `model`, and the name to report it by.
+
+    A bundled network is opened once and shared, so a caller that hands it on must ask for its `own`.
+    """
     from .weights import bundled_names, load
 
     model = default_model() if model is None else model
     if not isinstance(model, str | PathLike):
         return model, model.config.name
-    return _bundled(model) if model in bundled_names() else load(model), str(model)
+    return _bundled(model) if model in bundled_names() and not own else load(model), str(model)
 
 
 @cache

@@ -55,7 +55,7 @@ def export(widget: Widget, out: Path, /, *, steps: int = 300) -> None:
 
     from .page import checked_page
 
-    checked_page(out)
+    out = checked_page(out.expanduser())
     explorer = getattr(sphereviz, widget)()
     if widget == "training":
         import so3uformer as so3

@@ -106,7 +106,7 @@ class Explorer(anywidget.AnyWidget):
 
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Writes one HTML file that needs no kernel and no network, with the frames of `export_states`."""
-        return write_page(Path(path), self.title, self._record)
+        return write_page(Path(path).expanduser(), self.title, self._record)
 
     def close(self) -> None:
         """Frees the widget in the kernel and the browser. Displaying it again brings it back."""

@@ -190,11 +190,11 @@ def open_models(models: Any) -> dict[str, Any]:
     from so3uformer.segmentation import open_model
 
     if isinstance(models, Mapping):
-        opened = {str(title): open_model(model)[0] for title, model in models.items()}
+        opened = {str(title): open_model(model, own=True)[0] for title, model in models.items()}
     else:
         opened = {}
         for model in models if isinstance(models, list | tuple) else [models]:
-            network, name = open_model(model)
+            network, name = open_model(model, own=True)
             opened[_unused(Path(name).stem if Path(name).is_file() else name, opened)] = network
     if not opened:
         raise ValueError("give at least one model")

@@ -46,17 +46,19 @@ def ablate(
     rotations
         The number of rotations in the stress test.
     """
-    from .. import build
-    from ..training import ablation
+    from ..model.config import preset as model_config
     from ..training.config import configure
-    from ..training.devices import Team
 
     if seeds and "seed" in (settings or {}):
         raise ValueError("give --seed or --seeds, not both")
     config = configure(preset, **settings or {})
     changes = parse_overrides(overrides)
     size = size or ("full" if preset == "paper" else "tiny")
-    rank = build("baseline", size, **changes).config.rank
+    rank = model_config("baseline", size, **changes).rank
+
+    from ..training import ablation  # only now, so that a refusal does not wait for torch
+    from ..training.devices import Team
+
     results = ablation.ablate(
         data.open("train", rank),
         data.open(split, rank),

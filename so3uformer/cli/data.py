@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 from cyclopts import Parameter
 
+from .. import limits
+
 if TYPE_CHECKING:
     from ..datasets.base import SphereDataset
 
@@ -22,7 +24,8 @@ class DataOptions:
     Parameters
     ----------
     data
-        `rooms`, `earth`, the root of Stanford2D3D, or a folder with classes.txt, images/ and masks/.
+        The root of Stanford2D3D, a folder with classes.txt, images/ and masks/, `earth`, or by default
+        generated `rooms`. A folder of panoramas with one of those names comes first.
     fold
         Stanford2D3D: the official fold. It is 1 unless --lists is given.
     lists
@@ -39,7 +42,7 @@ class DataOptions:
         The seed of the rooms, of the Earth's spins or of the Pose35 rotations.
     """
 
-    data: str = "rooms"
+    data: str | None = None
     fold: Literal[1, 2, 3] | None = None
     lists: Path | None = None
     pose35: bool = False
@@ -47,6 +50,21 @@ class DataOptions:
     level: bool = False
     count: int | None = None
     data_seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.count is not None:
+            limits.whole_number("--count", self.count, 1, limits.PANORAMAS)
+
+    @property
+    def _root(self) -> Path:
+        return Path(self.data or "rooms").expanduser()
+
+    def part(self, split: Split) -> str:
+        """What `open(split)` gives, in words, for a report."""
+        from .. import LabelledFolder
+
+        is_whole = self._kind() == "a folder" and not LabelledFolder.splits(self._root)
+        return "the whole folder, which has no splits" if is_whole else f"{split} split"
 
     def open(self, split: Split, rank: int) -> "SphereDataset":
         """One split of the data. A folder that has no split subfolders gives all of its panoramas."""
@@ -61,13 +79,16 @@ class DataOptions:
             return Earth(split, count=self.count, seed=self.data_seed, rank=rank)
         if kind == "Stanford2D3D":
             return Stanford2D3D(
-                self.data, split, fold=self.fold, lists=self.lists, pose35_seed=pose35, rank=rank
+                self._root, split, fold=self.fold, lists=self.lists, pose35_seed=pose35, rank=rank
             )
-        part = split if LabelledFolder.splits(self.data) else None
+        part = split if LabelledFolder.splits(self._root) else None
         if part is None and split != "train":
-            print(f"{self.data} has no splits, so all of it stands for {split}", file=sys.stderr)
+            print(
+                f"{self.data} has no splits, so all of it is scored, with any that was trained on",
+                file=sys.stderr,
+            )
         return LabelledFolder(
-            self.data, part, ignore=self.ignore, level=self.level, pose35_seed=pose35, rank=rank
+            self._root, part, ignore=self.ignore, level=self.level, pose35_seed=pose35, rank=rank
         )
 
     def validation(self, rank: int) -> "SphereDataset | None":
@@ -77,18 +98,21 @@ class DataOptions:
         kind = self._kind()
         if kind == "Stanford2D3D" and self.lists is None:
             return None
-        if kind == "a folder" and "val" not in LabelledFolder.splits(self.data):
+        if kind == "a folder" and "val" not in LabelledFolder.splits(self._root):
             return None
         count = None if self.count is None else min(self.count, _ROOM_COUNTS["val"])
         return replace(self, count=count).open("val", rank)
 
     def _kind(self) -> str:
         """What `data` names. An option that it would not use is an error, never silently dropped."""
+        from ..datasets.layout import holds_panoramas
         from ..datasets.stanford import is_stanford2d3d
 
-        root = Path(self.data).expanduser()
-        if self.data in ("rooms", "earth"):
-            kind, allowed = self.data, {"count"}
+        root = self._root
+        if self.data is None or (
+            self.data in ("rooms", "earth") and not (holds_panoramas(root) or is_stanford2d3d(root))
+        ):
+            kind, allowed = root.name, {"count"}
         elif not root.is_dir():
             raise ValueError(f"--data is rooms, earth or a folder, and there is no folder {root}")
         elif is_stanford2d3d(root):

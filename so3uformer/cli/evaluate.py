@@ -56,7 +56,8 @@ def evaluate(
     from ..training.devices import Team, choose_device
     from ..training.folder import write_json
 
-    if (Path(model) / "run.json").exists():
+    json = json and json.expanduser()
+    if (Path(model).expanduser() / "run.json").exists():
         raise ValueError(f"{model} is a run: say which weights, its last.safetensors or best.safetensors")
     if json is not None and (json.is_dir() or not json.parent.is_dir()):
         raise ValueError(f"--json needs a file in a folder that exists, not {json}")
@@ -74,7 +75,7 @@ def evaluate(
         device=str(place),
         precision=precision,
     )
-    report = replace(report, weights=model, data=f"{report.data}, {split} split")
+    report = replace(report, weights=model, data=f"{report.data}, {data.part(split)}")
     if team.leads:
         print(report)
         if json is not None:

@@ -36,6 +36,6 @@ def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
             )
         except CycloptsError:
             raise ValueError(
-                f"--set {name} cannot be {text!r}; its default is {getattr(ModelConfig, name)}"
+                f"--set {name} cannot be {text!r}; its default is {getattr(ModelConfig(), name)}"
             ) from None
     return overrides

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from .data import DataOptions
+from .errors import INTERRUPTED
 from .settings import Overrides, Settings, parse_overrides
 
 
@@ -17,7 +18,7 @@ def train(
     preset: Literal["fast", "paper"] = "fast",
     data: DataOptions = DataOptions(),  # noqa: B008 (frozen)
     settings: Settings = None,
-) -> None:
+) -> int:
     """Train a model. The same command again resumes the run.
 
     For several GPUs: torchrun --nproc-per-node 2 -m so3uformer train ...
@@ -33,30 +34,35 @@ def train(
     overrides
         Change a field of the model's config, such as quadrature=false or widths=16,32. May be repeated.
     weights
-        Fine-tune this bundled model or file instead, best with a lower --learning-rate. It gets a new head
-        if the data has other classes.
+        Fine-tune this bundled model or file instead, by default at a learning rate of 3e-4. The data's
+        classes keep their weights where their names match.
     preset
         The recipe.
     """
-    import torch
-
-    from .. import build, load
+    from ..model.config import preset as model_config
     from ..training.config import configure
-    from ..training.devices import Team
-    from ..training.loop import train as train_model
 
     config = configure(preset, **settings or {})
     changes = parse_overrides(overrides)
     if weights is not None and (model or size or changes):
         raise ValueError("--weights fixes the model, so it does not go with --model, --size or --set")
     variant, size = model or "steered", size or ("full" if preset == "paper" else "tiny")
-    network = build(variant, size, **changes) if weights is None else load(weights)
-    dataset = data.open("train", network.config.rank)
-    labels = {"classes": dataset.classes, "ignore_index": dataset.ignore_index}
+    rank = model_config(variant, size, **changes).rank
+
+    import torch  # only now, so that a refusal does not wait for it
+
+    from .. import build, load
+    from ..training.devices import Team
+    from ..training.loop import train as train_model
+
+    network = None if weights is None else load(weights)
+    dataset = data.open("train", network.config.rank if network else rank)
     torch.manual_seed(config.seed)
-    if weights is None:
-        network = build(variant, size, **labels | changes)
-    elif (network.config.classes, network.config.ignore_index) != tuple(labels.values()):
+    if network is None:
+        network = build(
+            variant, size, **{"classes": dataset.classes, "ignore_index": dataset.ignore_index} | changes
+        )
+    else:
         network = network.with_classes(dataset.classes, dataset.ignore_index)
 
     run = train_model(network, dataset, preset=config, out=out, validation=data.validation(dataset.rank))
@@ -65,5 +71,4 @@ def train(
         if best := run.best_record:
             found = f"step {best['step']}, validation mIoU {best['base_miou']:.1f}"
             print(f"best weights: {out / 'best.safetensors'} ({found})")
-    if run.interrupted:
-        raise KeyboardInterrupt
+    return INTERRUPTED if run.interrupted else 0

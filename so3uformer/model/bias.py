@@ -9,8 +9,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-POOLED_ROTATIONS = 6
-GRID = 7
+from .config import CHART_GRID as GRID
+from .config import POOLED_ROTATIONS
 
 
 def tents(position: Float[np.ndarray, "*edges"], count: int) -> Float[np.ndarray, "count *edges"]:

@@ -1,23 +1,38 @@
 """Every size and switch of the network, and the named presets."""
 
 import dataclasses
-import json
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
-from ..classes import INDOOR_CLASSES, UNLABELLED
-from ..geometry import node_count
+import numpy as np
+
+from .. import limits
+from ..classes import INDOOR_CLASSES
+from ..geometry import neighbourhood_size, node_count
+from .settings import UNKNOWN, Settings
+
+POOLED_ROTATIONS = 6
+CHART_GRID = 7
+_RANGES = {
+    "rank": (2, limits.MODEL_RANK),
+    "widths": (1, limits.WIDTH),
+    "depths": (1, limits.DEPTH),
+    "rings": (1, limits.RINGS),
+    "fourier_order": (0, limits.BINS),
+    "anchors": (1, limits.ANCHORS),
+    "bins": (1, limits.BINS),
+}
 
 
 @dataclass(frozen=True)
-class ModelConfig:
+class ModelConfig(Settings):
     """The defaults are the published SO3UFormer."""
 
     name: str = "paper"
     classes: tuple[str, ...] = INDOOR_CLASSES
-    ignore_index: int | None = 0
-    """The class that stands for "no label" and is never predicted, if there is one."""
+    ignore_index: int | None = UNKNOWN
+    """The class that stands for "no label" and is never predicted: 0 of the indoor classes, else None."""
 
     rank: int = 7
     """The icosphere of the input and output. The first stage works one rank lower."""
@@ -55,12 +70,11 @@ class ModelConfig:
     """The bandwidth of Eq. 16, in radians."""
 
     def __post_init__(self) -> None:
-        if isinstance(self.classes, str):
-            raise ValueError(f"classes is a list of names, not the text {self.classes!r}.")
-        for name in ("classes", "widths", "depths", "encoder_heads", "decoder_heads"):
-            object.__setattr__(self, name, tuple(getattr(self, name)))
-        node_count(self.rank)
-        stages, classes = len(self.widths), len(self.classes)
+        super().__post_init__()
+        for name, (least, most) in _RANGES.items():
+            for value in np.atleast_1d(np.array(getattr(self, name), object)):
+                limits.whole_number(name, value, least, most)
+        stages = len(self.widths)
         heads = [
             *zip(self.widths, self.encoder_heads, strict=False),
             *zip(self.widths, self.decoder_heads, strict=False),
@@ -76,19 +90,10 @@ class ModelConfig:
                 all(width > 0 < count and 2 * width % count == 0 for width, count in heads),
                 "Each stage's number of heads must divide twice its width.",
             ),
-            (0 < classes <= UNLABELLED, f"A model has 1 to {UNLABELLED} classes, not {classes}."),
-            (
-                self.ignore_index in (None, *range(classes)),
-                f"ignore_index {self.ignore_index} is not a class.",
-            ),
             (self.bias in ("chart", "gauge"), f"bias is 'chart' or 'gauge', not {self.bias!r}."),
             (
                 self.sampling in ("midpoint", "geodesic", "symmetric"),
                 f"sampling is 'midpoint', 'geodesic' or 'symmetric', not {self.sampling!r}.",
-            ),
-            (
-                min(self.rings, self.anchors, self.bins, *self.depths) >= 1 and self.fourier_order >= 0,
-                "rings, anchors, bins and depths must be at least 1, and fourier_order at least 0.",
             ),
             (
                 0 < self.sigma < math.inf and 0 <= self.consistency_weight < math.inf,
@@ -97,13 +102,32 @@ class ModelConfig:
         ):
             if not holds:
                 raise ValueError(message)
+        self._check_size()
 
-    def to_json(self) -> str:
-        return json.dumps(dataclasses.asdict(self))
+    @property
+    def least_parameters(self) -> int:
+        """Those of the blocks alone, which are known without building them."""
+        per_head = 2 * (self.fourier_order + 1) * self.bins * (self.bias == "gauge")
+        return sum(
+            depth * (16 * width**2 + per_head * count)
+            for heads in (self.encoder_heads, self.decoder_heads)
+            for width, depth, count in zip(self.widths, self.depths, heads, strict=False)
+        )
 
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        return cls(**json.loads(text))
+    def _check_size(self) -> None:
+        """Settings that are each in range can still be too much together."""
+        if self.least_parameters > limits.PARAMETERS:
+            raise ValueError(f"These sizes are over the limit of {limits.PARAMETERS:,} parameters.")
+
+        nodes = node_count(self.rank - 1)
+        reached = 1 if self.sampling == "symmetric" else min(1, self.rings * 2.0 ** (1 - self.rank))
+        terms = (1 + 2 * (self.fourier_order // POOLED_ROTATIONS)) * max(self.bins * reached, self.anchors)
+        per_edge = max(terms if self.bias == "gauge" else CHART_GRID**2, self.encoder_heads[0])
+        if nodes * neighbourhood_size(self.rings) * per_edge > limits.BIAS_VALUES:
+            raise ValueError(
+                f"At rank {self.rank}, these rings, bins and fourier_order are over the limit of "
+                f"{limits.BIAS_VALUES:,} values for the position bias."
+            )
 
 
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -141,12 +165,11 @@ def preset(variant: str, size: str = "full", **overrides: Any) -> ModelConfig:
         if name not in known:
             raise ValueError(f"Unknown {kind} {name!r}. Choose from: {', '.join(known)}.")
     config = ModelConfig(name=variant, **VARIANTS[variant], **SIZES[size])
-    stages = len(overrides.get("widths", config.widths))
+    stages = np.size(overrides.get("widths", config.widths))
     cut: dict[str, Any] = {
         "depths": config.depths[:stages],
         "encoder_heads": config.encoder_heads[:stages],
         "decoder_heads": config.decoder_heads[: stages - 1],
+        "ignore_index": UNKNOWN,
     }
-    if "classes" in overrides and tuple(overrides["classes"]) != config.classes:
-        cut["ignore_index"] = None  # a user's class 0 is a real class
     return dataclasses.replace(config, **(cut | overrides))

@@ -13,8 +13,8 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from .. import geometry, ops
-from .bias import POOLED_ROTATIONS, chart_basis, gauge_basis
-from .config import ModelConfig
+from .bias import chart_basis, gauge_basis
+from .config import POOLED_ROTATIONS, ModelConfig
 
 LATITUDE_FEATURES = 32
 

@@ -1,8 +1,7 @@
 """The U-shaped network."""
 
-import dataclasses
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,28 +9,24 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from .. import geometry, ops
+from .base import Model, Output
 from .config import ModelConfig, preset
 from .layers import Linear
 from .level import LATITUDE_FEATURES, Level, curve_order
-from .prediction import Prediction, predict
 from .stages import Down, Stage, Up
 from .steering import UpVote
 
 _CPU_NODES = 100_000  # input nodes in one pass: more would push the activations out of the cache
 
 
-class Output(NamedTuple):
-    logits: Float[Tensor, "batch nodes classes"]
-    up: Float[Tensor, "batch 3"] | None
-    """At most 1 long, and short where the picture has no clear up. None unless the model infers it."""
-
-
-class SO3UFormer(nn.Module):
+class SO3UFormer(Model):
     """Class logits for each node of an icosphere, from its colours as `normalise` gives them.
 
     A NumPy batch gives NumPy logits. Lists of stages run from fine to coarse, in the decoder too.
     The encoder's last stage is the bottleneck.
     """
+
+    config: ModelConfig
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -110,16 +105,9 @@ class SO3UFormer(nn.Module):
         # Interpolation commutes with the head, which has fewer channels to interpolate.
         return Output(self.to_nodes(self.head(x)), up)
 
-    def predict(self, rgb: Any) -> Prediction:
-        """Labels, logits and up for colours in [0, 1] of shape (batch, nodes, 3) or (nodes, 3)."""
-        return predict(self, rgb)
-
-    def with_classes(self, classes: Sequence[str], ignore_index: int | None = None) -> Self:
-        """A copy with a fresh head, for fine-tuning on another class list."""
-        config = dataclasses.replace(self.config, classes=tuple(classes), ignore_index=ignore_index)
-        model = type(self)(config).to(self.head.weight)
-        model.load_state_dict(self.state_dict() | model.head.state_dict(prefix="head."))
-        return model
+    def up_parameters(self) -> Iterator[nn.Parameter]:
+        for part in (self.stem, self.latitude, self.encoder, self.down, self.up_vote) if self.up_vote else ():
+            yield from part.parameters() if part else ()
 
 
 def build(variant: str = "paper", size: str = "full", **overrides: Any) -> SO3UFormer:

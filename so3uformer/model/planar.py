@@ -1,9 +1,7 @@
 """A small convolutional U-Net on the equirectangular image: the usual way, for comparison."""
 
 import dataclasses
-import json
 from dataclasses import dataclass
-from typing import Any, Self
 
 import numpy as np
 import torch
@@ -11,49 +9,58 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from .. import geometry
+from .. import geometry, limits
 from ..classes import INDOOR_CLASSES
-from .network import Output
-from .prediction import Prediction, normalise, predict
+from .base import Model, Output
+from .prediction import normalise
+from .settings import UNKNOWN, Settings
 
 _GROUPS = 4
 
 
 @dataclass(frozen=True)
-class PlanarConfig:
+class PlanarConfig(Settings):
     """The default has about as many parameters as a `tiny` spherical model."""
 
     rank: int = 5
     """The icosphere that `run` takes, which it redraws as an image of about as many pixels."""
     classes: tuple[str, ...] = INDOOR_CLASSES
-    ignore_index: int | None = 0
+    ignore_index: int | None = UNKNOWN
     widths: tuple[int, ...] = (32, 64, 88, 128)
     """Channels from fine to coarse, each a multiple of 4."""
     name: str = "planar"
     consistency_weight: float = dataclasses.field(default=0.0, init=False)
 
     @property
+    def least_parameters(self) -> int:
+        """Those of the convolutions that keep their width, which are known without building them."""
+        return sum(9 * width**2 for width in self.widths) + sum(18 * width**2 for width in self.widths[:-1])
+
+    @property
     def height(self) -> int:
         """The rows of the image that the network is trained on."""
         return 2 ** (self.rank + 1)
 
-    def to_json(self) -> str:
-        return json.dumps(dataclasses.asdict(self))
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        limits.whole_number("rank", self.rank, 0, limits.MODEL_RANK)
+        for width in self.widths:
+            if limits.whole_number("widths", width, _GROUPS, limits.WIDTH) % _GROUPS:
+                raise ValueError(f"Each width must be a multiple of {_GROUPS}, unlike {width}.")
+        if not self.widths or self.height < 2 ** (len(self.widths) - 1):
+            raise ValueError(f"Rank {self.rank} allows 1 to {self.rank + 2} widths, not {len(self.widths)}.")
+        if self.least_parameters > limits.PARAMETERS:
+            raise ValueError(f"These widths are over the limit of {limits.PARAMETERS:,} parameters.")
 
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        fields = json.loads(text)
-        classes, widths = tuple(fields["classes"]), tuple(fields["widths"])
-        return cls(fields["rank"], classes, fields["ignore_index"], widths, fields["name"])
 
-
-class PlanarUNet(nn.Module):
+class PlanarUNet(Model):
     """Class scores for each pixel of an equirectangular image.
 
     Called on images, it is an example for `evaluate(..., height=...)`. Its `run` and `predict` take nodes as
     the spherical models' do, so that `train` gives it the same data.
     """
 
+    config: PlanarConfig
     pixel_nodes: Tensor
     pixel_weights: Tensor
     node_grid: Tensor
@@ -62,8 +69,6 @@ class PlanarUNet(nn.Module):
         super().__init__()
         self.config = config = config or PlanarConfig()
         widths = config.widths
-        if config.height < 2 ** (len(widths) - 1):
-            raise ValueError(f"Rank {config.rank} is too coarse for {len(widths)} widths.")
         self.encoder = nn.ModuleList(map(_stage, (3, *widths), widths))
         self.decoder = nn.ModuleList(
             _stage(widths[s] + widths[s + 1], widths[s]) for s in range(len(widths) - 1)
@@ -93,10 +98,6 @@ class PlanarUNet(nn.Module):
         return Output(
             F.grid_sample(scores, grid, padding_mode="border", align_corners=False)[:, :, 0].mT, None
         )
-
-    def predict(self, rgb: Any) -> Prediction:
-        """Labels and logits for colours in [0, 1] of shape (batch, nodes, 3) or (nodes, 3)."""
-        return predict(self, rgb)
 
     def _unet(self, x: Tensor) -> Tensor:
         skips = []

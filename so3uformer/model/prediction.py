@@ -1,10 +1,14 @@
 """From colours to labels, with the conventions that surround the network."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from ..geometry.arrays import as_numpy
+from ..modes import evaluating
 
 Array = TypeVar("Array", np.ndarray, Tensor)
 
@@ -20,7 +24,7 @@ class Prediction(NamedTuple):
     logits: Any
     """(batch, nodes, classes)"""
     up: Any
-    """(batch, 3) unit vectors, zero where there is no clear up. None unless the model infers it."""
+    """(batch, 3) unit vectors, zero where none is clear. None unless the model has learned to infer it."""
 
 
 def normalise(rgb: Array) -> Array:
@@ -28,11 +32,10 @@ def normalise(rgb: Array) -> Array:
     return (rgb - 0.5) / 0.225
 
 
-@torch.no_grad()
-def predict(model: Any, rgb: Any) -> Prediction:
-    """Run any module that has a `config` and a `run` like `SO3UFormer`'s."""
+def predict(model: Any, run: Callable[[Tensor], tuple[Tensor, Tensor | None]], rgb: Any) -> Prediction:
+    """`run`, which is one of the model's methods, on colours in [0, 1]."""
     weight = next(model.parameters())
-    x = rgb if isinstance(rgb, Tensor) else torch.tensor(np.ascontiguousarray(rgb))
+    x = rgb.detach() if isinstance(rgb, Tensor) else torch.tensor(np.ascontiguousarray(as_numpy(rgb)))
     if not x.is_floating_point():
         raise ValueError(f"Colours must be floats in [0, 1], not {x.dtype}: divide 8-bit values by 255.")
     if x.is_cpu and x.numel():  # a look at a GPU's values would stall it
@@ -41,7 +44,9 @@ def predict(model: Any, rgb: Any) -> Prediction:
             raise ValueError(
                 f"Colours must be in [0, 1], not normalised or NaN: got {low:.3g} to {high:.3g}."
             )
-    logits, up = model.run(normalise((x[None] if x.ndim == 2 else x).to(weight)))
+    with evaluating(model):
+        logits, up = run(normalise((x[None] if x.ndim == 2 else x).to(weight)))
+    up = up if model.trusts_up else None
     logits = logits.to(torch.promote_types(weight.dtype, torch.float32))
     if up is not None:
         up = torch.nn.functional.normalize(up, dim=1) * (up.norm(dim=1, keepdim=True) >= CLEAR_UP)
@@ -52,11 +57,12 @@ def predict(model: Any, rgb: Any) -> Prediction:
         result = (result[0] if x.ndim == 2 else result).to(x.device)
         return result if isinstance(rgb, Tensor) else result.numpy()
 
-    return Prediction(*map(like_input, (_best_class(logits, model.config.ignore_index), logits, up)))
+    return Prediction(*map(like_input, (best_class(logits, model.config.ignore_index), logits, up)))
 
 
-def _best_class(logits: Tensor, ignore_index: int | None) -> Tensor:
-    if ignore_index is not None:
+def best_class(logits: Tensor, *ignored: int | None) -> Tensor:
+    """The class with the highest score along the last axis, as uint8, but never one of those `ignored`."""
+    if indices := [index for index in ignored if index is not None]:
         logits = logits.clone()
-        logits[..., ignore_index] = -torch.inf
+        logits[..., indices] = -torch.inf
     return logits.max(dim=-1).indices.to(torch.uint8)

@@ -48,7 +48,9 @@ def from_published(state: Mapping[str, Tensor], rank: int = 7) -> SO3UFormer:
     state = {
         str(key).removeprefix("module."): x for key, x in state.items()
     }  # DistributedDataParallel's prefix
-    model = SO3UFormer(_read_config(state, rank))
+    config = _read_config(state, rank)
+    check_claim(state, config.least_parameters)
+    model = SO3UFormer(config)
     own = model.state_dict()
     sources = {name: _their_keys(name, len(model.config.widths) - 1) for name in own}
     expected: dict[str, torch.Size] = {}
@@ -63,6 +65,12 @@ def from_published(state: Mapping[str, Tensor], rank: int = 7) -> SO3UFormer:
         }
     )
     return model
+
+
+def check_claim(state: Mapping[str, Tensor], least_parameters: int) -> None:
+    """Refuse, before it is built, a network that is far larger than the tensors that are to fill it."""
+    if least_parameters > 1_000_000 + 2 * (held := sum(x.numel() for x in state.values())):
+        raise ValueError(f"it describes over {least_parameters:,} parameters, and holds {held:,}.")
 
 
 def check_fit(state: Mapping[str, Tensor], expected: Mapping[str, torch.Size]) -> None:

@@ -6,17 +6,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from filelock import FileLock
 
+from .. import limits
 from ..datasets.base import SphereDataset
-from ..model.network import build
+from ..model.config import ModelConfig
+from ..model.config import preset as preset_config
+from ..model.network import SO3UFormer
 from ..model.planar import PlanarConfig, PlanarUNet
 from .batches import fit_dataset
 from .config import TrainConfig, check_choice, configure
 from .devices import Team, choose_device
-from .folder import check_same, read_json, write_json
-from .loop import train
+from .folder import check_same, plain, read_json, write_json
+from .loop import check_batch, train
 from .records import describe_run, score_fully
 from .run import Run
 from .stored import FORMAT, Ablation
@@ -71,23 +75,28 @@ def ablate(
     The results gather in `out`/ablation.json, beside a folder for each run. The same call again skips what
     is finished and resumes what is not; a later call may add rows and seeds. `overrides` go to `build`.
     """
+    if isinstance(rows, str) or not (np.iterable(seeds) and len(rows) and len(seeds)):
+        raise ValueError("rows and seeds are lists, each with something in it")
     for name in rows:
         check_choice("a row", name, tuple(ROWS))
     if "seed" in settings:
         raise ValueError("an ablation takes seeds, not a seed")
-    if rotations < 0:
-        raise ValueError(f"rotations must be 0 or more, not {rotations}")
+    limits.whole_number("rotations", rotations, 0, limits.ROTATIONS)
     config = configure(preset, **settings)
+    seeds = [replace(config, seed=seed).seed for seed in seeds]
     team = Team.join(choose_device(config.device))
     shared = {"classes": dataset.classes, "ignore_index": dataset.ignore_index} | (overrides or {})
-    reference = build("baseline", size, **shared).config
+    designs = {name: _design(name, size, shared) for name in rows}
+    reference = designs[rows[0]]
+    check_batch(config, reference.rank, team)
     dataset, test = fit_dataset(dataset, reference), fit_dataset(test, reference)
+    validation = None if validation is None else fit_dataset(validation, reference)
     setup = {
         "data": f"{type(dataset).__name__}, {len(dataset)} panoramas",
         "dataset": dataset.fingerprint,
         "test": test.fingerprint,
         "size": size,
-        "overrides": overrides or {},
+        "overrides": plain(overrides or {}),
         "rotations": rotations,
         **{name: value for name, value in config.recipe().items() if name != "seed"},
     }
@@ -98,21 +107,31 @@ def ablate(
         for name in rows:
             if any((run["row"], run["seed"]) == (name, seed) for run in results["runs"]):
                 continue
-            row = ROWS[name]
+            row, design = ROWS[name], designs[name]
             torch.manual_seed(seed)
-            if row.variant == "planar":
-                model: Any = PlanarUNet(PlanarConfig(reference.rank, dataset.classes, dataset.ignore_index))
-            else:
-                model = build(row.variant, size, **shared | row.switches | {"name": name})
+            model = PlanarUNet(design) if isinstance(design, PlanarConfig) else SO3UFormer(design)
             recipe = replace(config, seed=seed, **row.settings)
             folder = path.parent / f"{name}-{seed}"
             run = train(model, dataset, preset=recipe, out=folder, validation=validation, callback=callback)
             if run.interrupted:
                 raise KeyboardInterrupt
             scores = score_fully(model, test, rotations, progress=config.progress)
+            if test.fingerprint == dataset.fingerprint:
+                scores = {
+                    way: report | {"data": f"{report['data']}, the training data"}
+                    for way, report in scores.items()
+                }
             entry = {"row": name, "label": row.label, "seed": seed, **describe_run(run), "scores": scores}
             results = Ablation(team.from_leader(_add(path, setup, entry) if team.leads else None))
     return results
+
+
+def _design(name: str, size: str, shared: dict[str, Any]) -> ModelConfig | PlanarConfig:
+    row = ROWS[name]
+    if row.variant == "planar":
+        like = preset_config("baseline", size, **shared)
+        return PlanarConfig(like.rank, like.classes, like.ignore_index)
+    return preset_config(row.variant, size, **shared | row.switches | {"name": name})
 
 
 def _read(path: Path, setup: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from jaxtyping import Float32, Int64, UInt8
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from ..classes import UNLABELLED
 from ..datasets.base import Sample, SphereDataset
 from ..geometry import random_rotations
 from .augment import draw_jitter, draw_rotations, jitter_colours, node_maps, rotate_batch
@@ -34,19 +35,27 @@ class Batch(NamedTuple):
 
 
 def fit_dataset(dataset: SphereDataset, model_config: Any) -> SphereDataset:
-    """The dataset at the model's rank, once their classes are known to agree."""
+    """The dataset at the model's rank, once it is known to have labels, and the model's classes."""
     if not isinstance(dataset, SphereDataset):
         raise ValueError(f"expected a SphereDataset such as Rooms, not {type(dataset).__name__}")
     if len(dataset) == 0:
         raise ValueError("the dataset is empty")
-    ours, theirs = ((tuple(x.classes), x.ignore_index) for x in (model_config, dataset))
-    if ours != theirs:
+    if tuple(model_config.classes) != tuple(dataset.classes):
         raise ValueError(
-            f"the model has the classes {list(ours[0])} (ignore_index {ours[1]}), but the dataset has "
-            f"{list(theirs[0])} (ignore_index {theirs[1]}); to fine-tune, train "
-            "model.with_classes(dataset.classes, dataset.ignore_index)"
+            f"the model has the classes {list(model_config.classes)}, but the dataset has "
+            f"{list(dataset.classes)}; model.with_classes(dataset.classes, dataset.ignore_index) has those, "
+            "and keeps the weights of the ones that match"
         )
-    return dataset if dataset.rank == model_config.rank else dataset.at_rank(model_config.rank)
+    dataset = dataset if dataset.rank == model_config.rank else dataset.at_rank(model_config.rank)
+    dataset.check_labelled()  # a dataset of files reads them all for this, so a bad one is named now
+    return dataset
+
+
+def without_ignored(labels: UInt8[Tensor, "*shape"], *ignored: int | None) -> UInt8[Tensor, "*shape"]:
+    """A class that stands for no label, to the model or to the dataset, becomes `UNLABELLED`."""
+    for index in {*ignored}:
+        labels = labels if index is None else labels.masked_fill(labels == index, UNLABELLED)
+    return labels
 
 
 def batch_indices(step: int, batch_size: int, panoramas: int, seed: int) -> list[int]:
@@ -68,6 +77,7 @@ def batches(
     *,
     consistency: bool,
     team: Team,
+    ignore_index: int | None = None,
 ) -> Iterator[Batch]:
     """This process's part of the augmented batch of each step, on the device."""
     mine = team.share(config.batch_size)
@@ -85,7 +95,9 @@ def batches(
             sample = next(stored)
             if config.flip or config.rotate != "none":
                 sample = rotate_batch(sample, matrices)
-        batch = Batch(sample.rgb, sample.labels, sample.up)
+        batch = Batch(
+            sample.rgb, without_ignored(sample.labels, ignore_index, dataset.ignore_index), sample.up
+        )
         if config.jitter:
             batch = batch._replace(rgb=jitter_colours(batch.rgb, draw_jitter(rng, config)[mine]))
         if consistency:

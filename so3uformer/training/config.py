@@ -1,9 +1,13 @@
 """Every setting of a training run, and the named recipes."""
 
 import math
+import operator
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
+
+from .. import limits
 
 Precision = Literal["auto", "float32", "bfloat16"]
 OptimiserName = Literal["muon", "adamw"]
@@ -11,6 +15,12 @@ Rotate = Literal["none", "yaw", "tilt", "any"]
 Schedule = Literal["linear", "constant"]
 
 _FREE = {"free": True}  # marks a setting that leaves the recipe as it is, so a resumed run may change it
+
+FINE_TUNING_RATE = 3e-4
+
+
+class _UnlessTrained(float):
+    """A learning rate that nobody chose, and that trained weights therefore lower."""
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
@@ -34,7 +44,9 @@ class TrainConfig:
     optimiser
         `muon` orthogonalises the updates of the weight matrices, and leaves the rest to AdamW.
     learning_rate
-        The peak rate.
+        The peak rate; by default 5e-3, or 3e-4 for weights that are already trained.
+    head_learning_rate
+        The last layer's peak rate, if it is to differ. By default new classes learn at 5e-3.
     schedule
         `linear` rises for a twentieth of the run, then falls to zero.
     beta2
@@ -89,7 +101,8 @@ class TrainConfig:
     epochs: float | None = None
     batch_size: int = 4
     optimiser: OptimiserName = "muon"
-    learning_rate: float = 5e-3
+    learning_rate: float = _UnlessTrained(5e-3)
+    head_learning_rate: float | None = None
     schedule: Schedule = "linear"
     beta2: float = 0.98
     weight_decay: float = 0.05
@@ -121,14 +134,22 @@ class TrainConfig:
             raise ValueError("give steps or epochs, not both")
         for name in ("optimiser", "schedule", "rotate", "precision"):
             check_choice(name, getattr(self, name), get_args(TrainConfig.__annotations__[name]))
+        object.__setattr__(self, "flip", bool(self.flip))
         for name in ("steps", "batch_size", "accumulate", "log_every", "validate_every"):
             self._check(name, int, "a whole number above 0", lambda value: value > 0)
         for name in ("seed", "workers", "validation_rotations", "max_skipped"):
             self._check(name, int, "a whole number, 0 or more", lambda value: value >= 0)
-        for name in ("epochs", "learning_rate"):
+        for name in ("epochs", "learning_rate", "head_learning_rate"):
             self._check(name, float, "a number above 0", lambda value: 0 < value < math.inf)
         for name in ("weight_decay", "clip", "up_weight", "iou_weight", "jitter", "save_every"):
             self._check(name, float, "a number, 0 or more", lambda value: 0 <= value < math.inf)
+        for name, most in (
+            ("batch_size", limits.BATCH),
+            ("validation_rotations", limits.ROTATIONS),
+            ("workers", 256),
+        ):
+            self._check(name, int, f"at most {most:,}", partial(operator.ge, most))
+        self._check("seed", int, "below 2**63", lambda value: value < 2**63)
         self._check("beta2", float, "at least 0 and below 1", lambda value: 0 <= value < 1)
         self._check("max_tilt", float, "from 0 to 180 degrees", lambda value: 0 <= value <= 180)
 
@@ -138,7 +159,13 @@ class TrainConfig:
             return
         if not isinstance(value, Integral if kind is int else Real) or not holds(value):
             raise ValueError(f"{name} must be {wanted}, not {value!r}")
-        object.__setattr__(self, name, kind(value))  # NumPy's numbers do not go into JSON
+        if not isinstance(value, _UnlessTrained):
+            object.__setattr__(self, name, kind(value))  # NumPy's numbers do not go into JSON
+
+    def default_rates(self) -> tuple[float, ...]:
+        """The rate for new weights and the one for trained weights; nothing if a rate was chosen."""
+        is_default = isinstance(self.learning_rate, _UnlessTrained)
+        return (float(self.learning_rate), FINE_TUNING_RATE) if is_default else ()
 
     def total_steps(self, panoramas: int) -> int:
         """The length of the run on a dataset of that size."""
@@ -184,6 +211,8 @@ def configure(preset: str | TrainConfig = "fast", **settings: Any) -> TrainConfi
         preset = PRESETS[preset]
     for name in settings:
         check_choice("a setting", name, tuple(asdict(preset)))
+    if isinstance(settings.get("learning_rate"), float):  # the default, once given, is a choice
+        settings["learning_rate"] = float(settings["learning_rate"])
     length = {name: settings.pop(name, None) for name in ("steps", "epochs")}
     if any(value is not None for value in length.values()):
         settings |= length

@@ -11,6 +11,7 @@ from torch.utils.data import default_collate
 
 from ..datasets.base import Sample, SphereDataset
 from ..geometry import icosphere, rotate_equirect, to_equirect
+from ..model.prediction import best_class
 from .augment import rotate_batch, rotate_up
 from .metrics import check_labels
 
@@ -25,6 +26,7 @@ class Nodes:
         self.areas = torch.tensor(icosphere(dataset.rank).area_weights, device=device)
         self.description = f"nodes of rank {dataset.rank}"
         self.draws = hasattr(dataset, "batch")
+        self.ignored = model.config.ignore_index, dataset.ignore_index
 
     def load(self, indices: list[int], matrix: Matrix | None = None) -> Sample:
         """The panoramas; with a matrix, drawn afresh under it."""
@@ -41,7 +43,9 @@ class Nodes:
     def predict(self, rgb: Tensor) -> tuple[Tensor, Tensor | None]:
         """The labels, and up if the model infers it."""
         prediction = self.model.predict(rgb)
-        return prediction.labels, prediction.up
+        if self.dataset.ignore_index in (None, self.model.config.ignore_index):
+            return prediction.labels, prediction.up
+        return best_class(prediction.logits, *self.ignored), prediction.up
 
 
 class Pixels:
@@ -55,6 +59,7 @@ class Pixels:
         self.areas = colatitude.sin()[:, None].expand(height, 2 * height)
         self.description = f"pixels of {2 * height}×{height}"
         self.draws = hasattr(dataset, "batch") and hasattr(dataset, "image")
+        self.ignored = (dataset.ignore_index,)
 
     def load(self, indices: list[int], matrix: Matrix | None = None) -> Sample:
         """The panoramas; with a matrix, drawn afresh under it."""
@@ -70,11 +75,9 @@ class Pixels:
         """The labels, from a model's scores or labels."""
         answer = torch.as_tensor(self.model(rgb.permute(0, 3, 1, 2).contiguous()), device=self.device)
         batch, height, width, _ = rgb.shape
-        classes, ignored = len(self.dataset.classes), self.dataset.ignore_index
+        classes = len(self.dataset.classes)
         if answer.shape == (batch, classes, height, width):
-            if ignored is not None:
-                answer = answer.float().index_fill(1, torch.tensor(ignored, device=self.device), -torch.inf)
-            return answer.max(1).indices, None
+            return best_class(answer.float().movedim(1, -1), *self.ignored), None
         if answer.shape != (batch, height, width):
             raise ValueError(
                 f"the model must return scores of shape {(batch, classes, height, width)} or labels of shape "

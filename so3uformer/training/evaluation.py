@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack
 from numbers import Integral
 from typing import Any, Literal, get_args
 
@@ -13,10 +12,12 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
+from .. import limits
 from ..datasets.base import SphereDataset
 from ..geometry import as_matrix, random_rotations, stress_rotations
+from ..modes import evaluating
 from ..weights import load
-from .batches import fit_dataset
+from .batches import fit_dataset, without_ignored
 from .config import Precision, check_choice
 from .devices import Team, autocast, choose_device
 from .domains import Nodes, Pixels
@@ -47,7 +48,8 @@ def evaluate(
     """Score a model on a dataset as it is, and again under each of some rotations.
 
     Args:
-        model: A model, or a name or path for `load`. With `height`, any equirectangular model.
+        model: A model, or a name or path for `load`. With `height`, any equirectangular model. Every
+            module that it calls is in eval mode meanwhile.
         dataset: It is resampled to the model's rank, and must have the model's classes.
         rotations: How many to draw, or the rotations themselves.
         draw: "paper" draws Euler angles as the paper does, which is not uniform on SO(3); "uniform" is.
@@ -72,15 +74,10 @@ def evaluate(
         raise ValueError(f"afresh needs generated rooms; {type(dataset).__name__} can only be resampled")
     if batch_size is None:
         batch_size = min(max(_POINTS_PER_BATCH[place.type] // domain.areas.numel(), 1), 128)
-    if batch_size < 1:
-        raise ValueError(f"batch_size must be at least 1, not {batch_size}")
+    limits.whole_number("batch_size", batch_size, 1, limits.BATCH)
     stress, tilted = _stress_matrices(rotations, draw, seed), _tilt_matrices(tilts, seed)
 
-    with ExitStack() as stack:
-        if isinstance(model, nn.Module):
-            stack.callback(model.train, model.training)
-            model.eval()
-        stack.enter_context(torch.no_grad())
+    with evaluating(model):
         counts, areas, errors = _score(domain, [*stress, *tilted], afresh, batch_size, precision, progress)
 
     end = 1 + len(stress)
@@ -103,9 +100,8 @@ def evaluate(
 
 def _domain(model: Any, dataset: SphereDataset, device: torch.device, height: int | None) -> Nodes | Pixels:
     if height is not None:
-        if not 2 <= height <= 8192:
-            raise ValueError(f"height must be from 2 to 8192, not {height}")
-        return Pixels(model, dataset, device, height)
+        dataset.check_labelled()
+        return Pixels(model, dataset, device, limits.whole_number("height", height, 2, 8192))
     if not hasattr(model, "predict"):
         raise ValueError(
             f"{type(model).__name__} is not a model on the sphere; for an equirectangular one, give height="
@@ -140,8 +136,9 @@ def _score(
                     batch = domain.load(indices, matrix) if afresh else domain.turn(unturned, matrix)
                 with autocast(precision, device):
                     labels, up = domain.predict(batch.rgb)
-                counts[view] += confusion_matrix(labels, batch.labels, classes)
-                areas[view] += confusion_matrix(labels, batch.labels, classes, domain.areas)
+                truth = without_ignored(batch.labels, *domain.ignored)
+                counts[view] += confusion_matrix(labels, truth, classes)
+                areas[view] += confusion_matrix(labels, truth, classes, domain.areas)
                 error: Tensor | float = torch.nan if up is None else up_error(up, batch.up)
                 errors[view, indices[0] : indices[-1] + 1] = error
                 bar.update(len(indices))
@@ -151,9 +148,7 @@ def _score(
 def _stress_matrices(rotations: Any, draw: Draw, seed: int) -> Float[np.ndarray, "rotations 3 3"]:
     check_choice("draw", draw, get_args(Draw))
     if isinstance(rotations, Integral):
-        count = int(rotations)
-        if not 0 <= count <= 10_000:
-            raise ValueError(f"the number of rotations must be from 0 to 10000, not {count}")
+        count = limits.whole_number("the number of rotations", rotations, 0, limits.ROTATIONS)
         rotations = (stress_rotations if draw == "paper" else random_rotations)(count, seed) if count else []
     if isinstance(rotations, Rotation):
         return rotations.as_matrix().reshape(-1, 3, 3)

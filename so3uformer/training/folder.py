@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import pickle
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -12,20 +11,28 @@ import torch
 from filelock import FileLock, Timeout
 
 from ..atomic import write_whole
-from ..weights import save
+from ..integrity import checksum, read_torch_file
+from ..model.base import Model
+from ..weights import can_save, save
 
 FORMAT = 1
+_CHECKPOINT_KEYS = {"step", "model", "optimiser", "torch_rng", "history", "best", "best_record"}
 _FILES = ("checkpoint.pt", "metrics.jsonl", "last.safetensors", "best.safetensors")
 
 
 def write_json(path: Path, value: Any) -> None:
     """`write_whole` for JSON."""
-    write_whole(path, (json.dumps(value, indent=1) + "\n").encode())
+    write_whole(path, (json.dumps(plain(value), indent=1) + "\n").encode())
+
+
+def plain(value: Any) -> Any:
+    """`value` as it comes back from a JSON file: lists, Python's own numbers, and None for NaN."""
+    return json.loads(json.dumps(value, default=lambda array: array.tolist()), parse_constant=lambda _: None)
 
 
 def check_same(path: Path, stored: Any, identity: dict[str, Any]) -> None:
     """Refuse to go on with a file that describes other work, and name what differs."""
-    identity = json.loads(json.dumps(identity))
+    identity = plain(identity)
     stored = stored if isinstance(stored, dict) else {}
     if differences := [
         f"{key} is {stored.get(key)!r} there and {value!r} here"
@@ -48,9 +55,8 @@ def read_json(path: Path) -> Any:
 class RunFolder:
     """A context that holds a folder for one run: a new one, or the same run to be resumed."""
 
-    def __init__(self, path: str | os.PathLike[str], identity: dict[str, Any]) -> None:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
-        self._identity = {"format": FORMAT} | identity
         self._lock = FileLock(self.path / ".lock", timeout=0)
 
     def __enter__(self) -> Self:
@@ -59,27 +65,28 @@ class RunFolder:
             self._lock.acquire()
         except Timeout:
             raise FileExistsError(f"another process is training in {self.path}") from None
-        try:
-            self._claim()
-        except BaseException:
-            self._lock.release()
-            raise
         return self
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
         self._lock.release()
 
-    def _claim(self) -> None:
+    def read_identity(self) -> dict[str, Any] | None:
+        """What defines the run that is here. None if there is none, or it has nothing to lose."""
         description = self.path / "run.json"
         found = [name for name in _FILES if (self.path / name).exists()]
-        if description.exists():
-            stored = read_json(description)
-            # A run that failed before its first record has nothing to lose.
-            if found or not (isinstance(stored, dict) and stored.keys() >= {"format", "dataset"}):
-                check_same(self.path, stored, self._identity)
-        elif found:
-            raise FileExistsError(f"{self.path} holds {found[0]} of another run: choose another place")
-        write_json(description, self._identity)
+        if not description.exists():
+            if found:
+                raise FileExistsError(f"{self.path} holds {found[0]} of another run: choose another place")
+            return None
+        stored = read_json(description)
+        if not found and isinstance(stored, dict) and stored.keys() >= {"format", "dataset"}:
+            return None
+        check_same(self.path, stored, {"format": FORMAT})
+        return stored
+
+    def claim(self, identity: dict[str, Any]) -> None:
+        """Say which run is here."""
+        write_json(self.path / "run.json", {"format": FORMAT} | identity)
         for leftover in self.path.glob(".*.partial"):  # from a kill while saving
             leftover.unlink()
 
@@ -90,24 +97,30 @@ class RunFolder:
             if (self.path / "last.safetensors").exists():
                 raise FileExistsError(f"{self.path} holds weights but no checkpoint.pt to resume from")
             return None
+        advice = "start a new run from last.safetensors"
         try:
-            return torch.load(path, map_location="cpu", weights_only=True)
-        except (RuntimeError, EOFError, OSError, pickle.UnpicklingError):
-            raise ValueError(f"{path} is damaged; start a new run from last.safetensors") from None
+            state = read_torch_file(path)
+        except ValueError:
+            raise ValueError(f"{path} is damaged; {advice}") from None
+        if not isinstance(state, dict) or not state.keys() >= _CHECKPOINT_KEYS:
+            raise ValueError(f"{path} is not a checkpoint of so3uformer; {advice}")
+        if (stored := state.pop("checksum", None)) and stored != checksum(state):
+            raise ValueError(f"{path} is damaged, as it does not match its checksum; {advice}")
+        return state
 
-    def write_checkpoint(self, state: dict[str, Any], last: Any, best: Any | None) -> None:
+    def write_checkpoint(self, state: dict[str, Any], last: Model, best: Model | None) -> None:
         """The checkpoint goes first: the weight files can be written again from it."""
         content = io.BytesIO()
-        torch.save(state, content)
+        torch.save(state | {"checksum": checksum(state)}, content)
         write_whole(self.path / "checkpoint.pt", content.getvalue())
-        save(last, self.path / "last.safetensors")
-        if best is not None:
-            save(best, self.path / "best.safetensors")
+        for name, model in ("last", last), ("best", best):
+            if model is not None and can_save(model):
+                save(model, self.path / f"{name}.safetensors")
 
     def write_history(self, records: list[dict[str, float]], *, append: bool) -> None:
         """One JSON object a line. A resumed run rewrites the file, without what followed its checkpoint."""
         path = self.path / "metrics.jsonl"
-        lines = "".join(json.dumps(record) + "\n" for record in records).encode()
+        lines = "".join(json.dumps(plain(record)) + "\n" for record in records).encode()
         if not append:
             return write_whole(path, lines) if records else path.unlink(missing_ok=True)
         try:

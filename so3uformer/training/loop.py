@@ -1,7 +1,6 @@
 """The training loop that `so3.train` and `so3uformer train` share."""
 
 import copy
-import json
 import math
 import os
 import signal
@@ -16,12 +15,18 @@ from typing import Any
 import torch
 from tqdm.auto import tqdm
 
+from .. import limits
 from ..datasets.base import SphereDataset
+from ..geometry import node_count
+from ..integrity import checksum
+from ..model.published import check_fit
+from ..weights import can_save, unwrapped
 from .batches import batches, fit_dataset
 from .config import TrainConfig, configure
 from .devices import Team, choose_device
 from .evaluation import evaluate
 from .folder import RunFolder
+from .identity import check_resumable, describe, with_rate
 from .run import Run
 from .step import TERMS, TrainingStep
 
@@ -43,7 +48,8 @@ def train(
     """Train `model` in place on Eq. 20, and return the `Run`, with its `.model` and `.history`.
 
     Args:
-        model: From `build` or `load`. Only parameters that require a gradient are trained.
+        model: From `build` or `load`. Only parameters that require a gradient are trained. Weights that
+            are already trained get a lower learning rate, unless one is given.
         dataset: It is resampled to the model's rank, and must have the model's classes.
         preset: The recipe, "fast" or "paper".
         out: A folder for checkpoints, weights and metrics. The same call again resumes the run.
@@ -53,37 +59,60 @@ def train(
 
     An interrupt ends the run early and still returns it. Under `torchrun` the processes share each batch.
     """
-    config = configure(preset, **settings)
-    if not hasattr(model, "run"):
-        raise ValueError(f"expected a model from so3.build or so3.load, not {type(model).__name__}")
+    config, model = configure(preset, **settings), unwrapped(model)
     device = choose_device(config.device)
     team = Team.join(device)
-    if config.batch_size < team.size * config.accumulate:
-        raise ValueError(
-            f"a batch of {config.batch_size} cannot be split among {team.size} processes "
-            f"of {config.accumulate} accumulated parts each"
-        )
+    check_batch(config, model.config.rank, team)
     dataset = fit_dataset(dataset, model.config)
     validation = None if validation is None else fit_dataset(validation, model.config)
-    run = Run(model, config, config.total_steps(len(dataset)), None if out is None else Path(out))
-    # A fingerprint reads every file, so a bad one is named before the first step.
-    identity = {
-        "dataset": dataset.fingerprint,
-        "validation": None if validation is None else validation.fingerprint,
-        **config.recipe(),
-        **{f"model.{key}": value for key, value in json.loads(model.config.to_json()).items()},
-    }
 
     with ExitStack() as stack:
-        folder = stack.enter_context(RunFolder(out, identity)) if out is not None and team.leads else None
+        folder = stack.enter_context(RunFolder(out)) if out is not None and team.leads else None
+        stored = team.from_leader(folder and folder.read_identity())
+        config = with_rate(config, model, stored)
+        identity = describe(model, config, dataset, validation)
+        state = folder.read_checkpoint() if folder else None
+        if folder and stored:
+            check_resumable(folder, stored, identity, model, state)
+        if folder:
+            folder.claim(stored or identity)
+            if not can_save(model):
+                print(
+                    f"{folder.path}: the model's layers were changed, so only checkpoint.pt holds it",
+                    file=sys.stderr,
+                )
+
         if config.checkpoint_blocks:
             stack.callback(setattr, model, "checkpoint_blocks", getattr(model, "checkpoint_blocks", False))
             model.checkpoint_blocks = True
         stack.callback(model.eval)
         stack.callback(model.zero_grad)
         model.to(device).train()
-        _Trainer(run, team, folder, validation, callback if team.leads else None).fit(dataset)
+        run = Run(
+            model, config, config.total_steps(len(dataset)), None if out is None else Path(out).expanduser()
+        )
+        trainer = _Trainer(run, team, folder, validation, callback if team.leads else None)
+        trainer.resume(team.from_leader(state))
+        try:
+            trainer.fit(dataset)
+        finally:  # after an error the weights are ahead of the checkpoint, and still this run's own
+            model.left_run = folder and (str(folder.path), checksum(model.state_dict()))
     return run
+
+
+def check_batch(config: TrainConfig, rank: int, team: Team) -> None:
+    """Refuse a batch that cannot be shared out, or held."""
+    parts = team.size * config.accumulate
+    if config.batch_size < parts:
+        raise ValueError(
+            f"a batch of {config.batch_size} cannot be split among {team.size} processes "
+            f"of {config.accumulate} accumulated parts each"
+        )
+    if config.batch_size // team.size * node_count(rank) > limits.BATCH_NODES:
+        raise ValueError(
+            f"a batch of {config.batch_size} at rank {rank} is over the limit of "
+            f"{limits.BATCH_NODES:,} nodes for one process"
+        )
 
 
 class _Trainer:
@@ -95,46 +124,62 @@ class _Trainer:
         validation: SphereDataset | None,
         callback: Callable[[Run], object] | None,
     ) -> None:
-        self.run, self.team, self.folder, self.validation, self.callback = (
-            run,
-            team,
-            folder,
-            validation,
-            callback,
-        )
+        self.run, self.team, self.folder = run, team, folder
+        self.validation, self.callback = validation, callback
         self.take_step = TrainingStep(run.model, run.config, team)
         self.terms: list[torch.Tensor] = []  # of the steps since the last record, still on the device
         self.saved_at = -math.inf
         self.saved_step = 0
-        if checkpoint := team.from_leader(folder and folder.read_checkpoint()):
-            self._restore(checkpoint)
-        if folder:
-            folder.write_history(run.history, append=False)
-        self.started = time.perf_counter() - (run.history[-1]["seconds"] if run.history else 0)
+        self.started = time.perf_counter()
+
+    def resume(self, state: dict[str, Any] | None) -> None:
+        """Go on from a checkpoint, if there is one."""
+        run = self.run
+        if state:
+            try:
+                check_fit(state["model"], {name: x.shape for name, x in run.model.state_dict().items()})
+                self.take_step.optimiser.load(state["optimiser"])
+            except ValueError as error:
+                raise ValueError(f"the checkpoint in {run.out} does not fit this model: {error}") from None
+            run.model.load_state_dict(state["model"])
+            torch.set_rng_state(state["torch_rng"])
+            run.step, run.history = state["step"], state["history"]
+            self._describe_weights()
+            if state["best"] is not None:
+                self._keep_best(state["best"], state["best_record"])
+            self.saved_at, self.saved_step = time.perf_counter(), run.step
+            self.started = time.perf_counter() - run.history[-1]["seconds"]
+        if self.folder:
+            self.folder.write_history(run.history, append=False)
 
     def fit(self, dataset: SphereDataset) -> None:
         run, config = self.run, self.run.config
         show = config.progress and self.team.leads
         if show and run.step:
             print(f"{run.out}: resuming at step {run.step} of {run.steps}", file=sys.stderr)
-        validate_every = config.validate_every or math.ceil(run.steps / 10)
         consistency = bool(run.model.config.consistency_weight)
         remaining = range(run.step, run.steps)
         stream = batches(
-            dataset, config, remaining, self.take_step.device, consistency=consistency, team=self.team
+            dataset,
+            config,
+            remaining,
+            self.take_step.device,
+            consistency=consistency,
+            team=self.team,
+            ignore_index=run.model.config.ignore_index,
         )
         try:
             with tqdm(desc=run.model.config.name, total=run.steps, initial=run.step, disable=not show) as bar:
                 shown: dict[str, str] = {}
+                if self._owes_validation():  # an interrupt came between a step and its validation
+                    self._report()
                 for batch in stream:
                     with _interrupts_held():
                         self.terms.append(self.take_step(batch, config.learning_rate_at(run.step, run.steps)))
                         run.step += 1
                     bar.update()
-                    ended = run.step == run.steps
-                    validate = self.validation is not None and (ended or run.step % validate_every == 0)
-                    if ended or validate or run.step % config.log_every == 0:
-                        record = self._report(validate)
+                    if run.step == run.steps or self._owes_validation() or run.step % config.log_every == 0:
+                        record = self._report()
                         shown |= {
                             k: f"{record[k]:.3g}" for k in ("loss", "base_miou", "so3_miou") if k in record
                         }
@@ -142,16 +187,27 @@ class _Trainer:
         except KeyboardInterrupt:
             if self.team.size > 1:  # the others may be at another step; the last checkpoint stands
                 raise
-            run.interrupted = run.step < run.steps
             self._record()
+            run.interrupted = run.step < run.steps or self._owes_validation()
         if run.step:
             self._save()
+        if run.interrupted:
+            resumes = "; run it again to resume" if self.folder else ""
+            print(f"Training was interrupted at step {run.step} of {run.steps}{resumes}", file=sys.stderr)
 
-    def _report(self, validate: bool) -> dict[str, float]:
+    def _owes_validation(self) -> bool:
+        run = self.run
+        every = run.config.validate_every or math.ceil(run.steps / 10)
+        is_due = (
+            self.validation is not None and run.step > 0 and (run.step == run.steps or run.step % every == 0)
+        )
+        return is_due and run.step not in run.curve("base_miou")[0][-1:]
+
+    def _report(self) -> dict[str, float]:
         self._record()
         record = self.run.history[-1]
         try:
-            if validate:
+            if self._owes_validation():
                 self._validate(record)
         finally:
             if self.folder:
@@ -162,7 +218,11 @@ class _Trainer:
         ):
             self._save()
         if self.callback:
-            self.callback(self.run)
+            try:
+                self.callback(self.run)
+            except Exception:  # a fault in what only watches the run must not cost its steps
+                self._save()
+                raise
             self.run.model.train()
         return record
 
@@ -174,7 +234,7 @@ class _Trainer:
         terms = torch.stack(self.terms).cpu()
         finite = terms.isfinite().all(dim=1)
         skipped = int((~finite).sum())
-        if skipped and (not finite.any() or skipped + sum(run.curve("skipped")[1]) > run.config.max_skipped):
+        if skipped and skipped + sum(run.curve("skipped")[1]) > run.config.max_skipped:
             first = run.step - len(terms) + 1 + finite.tolist().index(False)
             kept = f"; the checkpoint of step {self.saved_step} is intact" if self.saved_step else ""
             raise DivergedError(
@@ -191,10 +251,13 @@ class _Trainer:
         with _interrupts_held():
             run.history.append(record)
             self.terms.clear()
-        self._name_weights()
+        self._describe_weights()
 
-    def _name_weights(self) -> None:
-        self.run.model.origin = f"last, step {self.run.step} of {self.run.steps}"  # a report quotes it
+    def _describe_weights(self) -> None:
+        run, model = self.run, self.run.model
+        model.origin = f"last, step {run.step} of {run.steps}"  # a report quotes it
+        if any(p.requires_grad for p in model.up_parameters()):
+            model.trusts_up = run.config.up_weight > 0 and any(record["up"] > 0 for record in run.history)
 
     def _validate(self, record: dict[str, float]) -> None:
         run, config = self.run, self.run.config
@@ -204,9 +267,9 @@ class _Trainer:
             progress=False,
         )  # fmt: skip
         scores = {"base_miou": report.base_miou, "so3_miou": report.so3_miou, "up_error": report.up_error}
-        record |= {name: score for name, score in scores.items() if math.isfinite(score)}
-        if record.get("base_miou", -1) > (run.best_record["base_miou"] if run.best_record else -1):
-            with _interrupts_held():
+        with _interrupts_held():
+            record |= {name: score for name, score in scores.items() if math.isfinite(score)}
+            if record["base_miou"] > (run.best_record["base_miou"] if run.best_record else -1):
                 self._keep_best(run.model.state_dict(), record)
 
     def _keep_best(self, weights: dict[str, torch.Tensor], record: dict[str, float]) -> None:
@@ -215,7 +278,7 @@ class _Trainer:
             run.best = copy.deepcopy(run.model).cpu().eval()
         run.best.load_state_dict(weights)
         run.best.origin = f"best on validation, step {record['step']} of {run.steps}"
-        run.best_record = record
+        run.best.trusts_up, run.best_record = run.model.trusts_up, record
 
     def _save(self) -> None:
         if not self.folder:
@@ -234,17 +297,6 @@ class _Trainer:
         }
         self.folder.write_checkpoint(state, run.model, run.best)
         self.folder.write_history(run.history, append=False)
-        self.saved_at, self.saved_step = time.perf_counter(), run.step
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        run = self.run
-        run.model.load_state_dict(state["model"])
-        self.take_step.optimiser.load(state["optimiser"])
-        torch.set_rng_state(state["torch_rng"])
-        run.step, run.history = state["step"], state["history"]
-        self._name_weights()
-        if state["best"] is not None:
-            self._keep_best(state["best"], state["best_record"])
         self.saved_at, self.saved_step = time.perf_counter(), run.step
 
 

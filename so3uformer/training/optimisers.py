@@ -4,6 +4,7 @@ Muon is by Jordan et al. (2024). Its step is scaled to the size of AdamW's as in
 the two share one learning rate. `torch.optim.Muon` takes one matrix at a time, and cannot skip a step.
 """
 
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -98,11 +99,25 @@ class Optimiser:
         device = (matrices + weights + others)[0].device
         self.learning_rate = torch.tensor(config.learning_rate, dtype=torch.float32, device=device)
         self.muon = Muon(matrices, config.weight_decay, pad=device.type == "cuda") if matrices else None
+        self._head_factor = (config.head_learning_rate or config.learning_rate) / config.learning_rate
+        self._head_rate = self.learning_rate.clone()
+        head = {
+            p for name, p in model.named_parameters() if "head" in name.split(".") and self._head_factor != 1
+        }
+        groups = [
+            {
+                "params": list(part),
+                "weight_decay": decay,
+                "lr": self._head_rate if in_head else self.learning_rate,
+            }
+            for parameters, decay in ((weights, config.weight_decay), (others, 0.0))
+            for in_head, part in groupby(
+                parameters, head.__contains__
+            )  # a checkpoint knows them by their order
+        ]
+        self._rates = [group["lr"] for group in groups]
         self.adamw: Any = torch.optim.AdamW(
-            [
-                {"params": weights, "weight_decay": config.weight_decay},
-                {"params": others, "weight_decay": 0.0},
-            ],
+            groups or [{"params": []}],
             lr=self.learning_rate,
             betas=(0.9, config.beta2),
             fused=True,
@@ -111,6 +126,7 @@ class Optimiser:
 
     def step(self, skip: Bool[Tensor, ""]) -> None:
         """Update the parameters at `self.learning_rate`. With `skip`, change nothing."""
+        torch.mul(self.learning_rate, self._head_factor, out=self._head_rate)
         self.adamw.found_inf = skip.float()  # how GradScaler makes a fused optimiser skip a step
         self.adamw.step()
         if self.muon:
@@ -122,8 +138,18 @@ class Optimiser:
 
     def load(self, state: dict[str, Any]) -> None:
         """Restore a `state` from any device, before the first step."""
+        if not self._fits(state):  # the fused step checks no bounds
+            raise ValueError("its optimiser is for other parameters; freeze the ones that the run froze")
         self.adamw.load_state_dict(self.adamw.state_dict() | {"state": state["adamw"]})
-        for group in self.adamw.param_groups:
-            group["lr"] = self.learning_rate  # loading has made a copy of it
+        for group, rate in zip(self.adamw.param_groups, self._rates, strict=False):
+            group["lr"] = rate  # loading has made a copy of it
         if self.muon:
             self.muon.momentum.copy_(state["muon"])
+
+    def _fits(self, state: dict[str, Any]) -> bool:
+        shapes = dict(enumerate(p.shape for group in self.adamw.param_groups for p in group["params"]))
+        momentum = None if state["muon"] is None else state["muon"].shape
+        return momentum == (self.muon and self.muon.momentum.shape) and all(
+            moments["exp_avg"].shape == moments["exp_avg_sq"].shape == shapes.get(index)
+            for index, moments in state["adamw"].items()
+        )

@@ -1,5 +1,6 @@
 """What a training run has made so far."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,8 @@ class Run:
     history: list[dict[str, float]] = field(default_factory=list)
     """Records of `step`, `seconds`, `learning_rate`, and the means since the record before of `loss`,
     `segmentation`, `consistency`, `up`, `iou` and `gradient_norm`. A validation adds `base_miou`, `so3_miou`
-    and, for a model that infers up, its median `up_error` in degrees."""
+    and, for a model that infers up, its median `up_error` in degrees.
+    A mean is NaN if every one of its steps was skipped."""
     best: Any | None = None
     """A copy of the model, on the CPU, at the validation with the highest base mIoU; None before any."""
     best_record: dict[str, float] | None = None
@@ -31,7 +33,7 @@ class Run:
 
     def curve(self, name: str) -> tuple[list[int], list[float]]:
         """The steps at which a quantity of the history was recorded, and its values."""
-        records = [record for record in self.history if name in record]
+        records = [record for record in self.history if math.isfinite(record.get(name, math.nan))]
         return [int(record["step"]) for record in records], [record[name] for record in records]
 
     def __repr__(self) -> str:

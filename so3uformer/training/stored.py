@@ -39,7 +39,8 @@ class Ablation(dict[str, Any]):
             [label, *(", ".join(map(percent, scores.get(row, [math.nan]))) for scores in columns.values())]
             for row, label in labels.items()
         ]
-        return Table(["last weights of", *columns], rows)
+        on_training_data = self["setup"]["test"] == self["setup"]["dataset"]
+        return Table(["on the training data, " * on_training_data + "last weights of", *columns], rows)
 
     def __repr__(self) -> str:
         return self.table().text()

@@ -50,7 +50,7 @@ def integral(answer: Callable[[np.ndarray, np.ndarray], Any]) -> str:
 @check
 def area_weights(answer: Callable[[np.ndarray, np.ndarray], Any]) -> str:
     sphere = geometry.icosphere(2)
-    given = numbers(answer(sphere.points.copy(), sphere.faces.copy()), (len(sphere),))
+    given = numbers(answer(sphere.points, sphere.faces.copy()), (len(sphere),))
     if not np.isclose(given.mean(), 1):
         raise Wrong(f"Your weights have a mean of {given.mean():.3g}. Eq. 1 divides them by their mean.")
     touching = np.bincount(sphere.faces.ravel())

@@ -79,7 +79,7 @@ class Attention(SceneExplorer):
 
     @property
     def _point(self) -> np.ndarray:
-        return so3.icosphere(PICTURE_RANK).points[self.node]
+        return so3.icosphere(PICTURE_RANK).shared_points[self.node]
 
     def draw(self) -> Frame:
         terms = self._choose()

@@ -64,7 +64,7 @@ class CommutingSquare(SceneExplorer):
     _shelf: AutomaticShelf
 
     def __init__(self, functions: Mapping[str, Any], x: Any, scene: Any, rank: int, **state: Any) -> None:
-        self._functions, self._x, self._rank = functions, x, rank
+        self._functions, self._x, self._rank = dict(functions), x, rank
         super().__init__(scene, None, **{"function": next(iter(functions)), **state})
 
     def draw(self) -> Frame:
@@ -118,6 +118,7 @@ class CommutingSquare(SceneExplorer):
         f = self._functions[self.function]
         if isinstance(f, str | PathLike):
             (f,) = open_models(f).values()
+            self._functions[self.function] = f
         is_model = _is_model(f)
         x = self._x
         if x is None:

@@ -1,6 +1,7 @@
 """The demo: turn a panorama, and watch which segmentations survive."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import cycle
 from typing import Any
 
@@ -52,11 +53,15 @@ class RotationDemo(SceneExplorer):
         """In percent: `Scene.miou` or, for a scene with no labels, agreement with the upright answer."""
         return {name: result.score for name, result in self.results.items()}
 
+    @cached_property
+    def _photo(self) -> dict[str, Any]:
+        return open_models("photo")
+
     @property
     def test(self) -> TiltTest:
         scene, models = self._shelf[self.scene], self.models
         if self.photo_model:
-            models = models | open_models("photo")
+            models = models | self._photo
         if self._test is None or (self._test.scene, self._test.models) != (scene, models):
             self._test = TiltTest(scene, models)
         return self._test
@@ -112,7 +117,10 @@ class RotationDemo(SceneExplorer):
         return next((name for name in reversed(self.results) if self.results[name].up is not None), None)
 
     def _levelling(self) -> list[Control]:
-        if not any(getattr(model.config, "infer_up", False) for model in self.test.models.values()):
+        if not any(
+            getattr(model.config, "infer_up", False) and model.trusts_up
+            for model in self.test.models.values()
+        ):
             return []
         name = self._up_finder()
         state = angles(so3.levelling(self.results[name].up) * self.rotation) if name else {}

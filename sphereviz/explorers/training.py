@@ -121,10 +121,9 @@ class TrainingMonitor(Explorer):
         scored = [record for record in run.history if "base_miou" in record]
         if not scored:
             return f"{message}. Scores appear at each validation, if the run has a validation set."
-        base, turned = scored[-1]["base_miou"], scored[-1]["so3_miou"]
-        return (
-            f"{message}. Validation mIoU is {base:.1f} as in training, and {turned:.1f} under any rotation."
-        )
+        message += f". Validation mIoU is {scored[-1]['base_miou']:.1f} as in training"
+        turned = scored[-1].get("so3_miou")
+        return message + ("." if turned is None else f", and {turned:.1f} under any rotation.")
 
 
 def training(run: Any = None, scene: Any = FIRST_ROOM, **state: Any) -> TrainingMonitor:

@@ -39,7 +39,7 @@ def to_pyvista(values: Any, **reading: Any) -> "pyvista.PolyData":
     if len(ranks := {globe.field.rank for globe in globes}) > 1:
         raise ValueError(f"the fields of one mesh must share a rank, but these have {sorted(ranks)}")
     sphere = icosphere(ranks.pop())
-    mesh = pyvista.PolyData.from_regular_faces(sphere.points.copy(), sphere.faces.copy())
+    mesh = pyvista.PolyData.from_regular_faces(sphere.points, sphere.faces.copy())
     for globe in globes:
         mesh.point_data[globe.title or "values"] = globe.field.values.copy()
         mesh.point_data[f"{globe.title} rgb".strip()] = _rgb(globe.field)
@@ -70,7 +70,7 @@ def film(
 
 
 def _checked(path: str | os.PathLike[str], suffixes: Sequence[str]) -> Path:
-    path = Path(path)
+    path = Path(path).expanduser()
     if path.suffix.lower() not in suffixes:
         raise ValueError(f"the file name must end in {', '.join(suffixes)}, unlike {path.name!r}")
     path.parent.mkdir(parents=True, exist_ok=True)

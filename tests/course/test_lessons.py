@@ -3,12 +3,18 @@
 import ast
 import json
 import re
+import sys
+import tomllib
+from importlib import metadata
 
 import jupytext
 import nbformat
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from sphereviz import course
+from tests.test_layers import imports
 
 SCRIPTS = sorted(course.NOTEBOOKS.glob("[0-9]*.py"))
 each_lesson = pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
@@ -90,3 +96,25 @@ def test_no_other_cell_needs_an_exercise(script):
     }
     others = "\n".join(c.source for c in notebook.cells if c.cell_type == "code" and c not in exercises)
     assert not answers & {node.id for node in ast.walk(ast.parse(others)) if isinstance(node, ast.Name)}
+
+
+def test_the_lab_extra_brings_all_that_the_lessons_import():
+    project = tomllib.loads((course.NOTEBOOKS.parent / "pyproject.toml").read_text(encoding="utf-8"))[
+        "project"
+    ]
+    pending, installed = [*project["dependencies"], *project["optional-dependencies"]["lab"]], set()
+    while pending:
+        needed = Requirement(pending.pop())
+        if (name := canonicalize_name(needed.name)) not in installed and (
+            not needed.marker or needed.marker.evaluate()
+        ):
+            installed.add(name)
+            pending += metadata.requires(name) or ()
+    owners = metadata.packages_distributions()
+    for path in *SCRIPTS, *(course.NOTEBOOKS.parent / "sphereviz").rglob("*.py"):
+        modules = {name.split(".")[0] for name in imports(path)} - {
+            "so3uformer",
+            "sphereviz",
+            *sys.stdlib_module_names,
+        }
+        assert not [m for m in modules if not installed & set(map(canonicalize_name, owners[m]))], path

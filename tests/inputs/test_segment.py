@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 import so3uformer as so3
+import sphereviz
 from so3uformer.cli import main
 from so3uformer.cli.data import DataOptions
 from so3uformer.palette import class_colours
@@ -174,3 +176,90 @@ def test_words_name_a_dataset(folder, stanford):
     ):
         with pytest.raises(ValueError, match=cause):
             DataOptions(**options).open("train", 2)
+
+
+def test_a_users_own_rooms_come_before_generated_ones(folder, monkeypatch):
+    monkeypatch.chdir(folder.rename(folder.with_name("rooms")).parent)
+    assert DataOptions(data="rooms").open("train", 2).classes[0] == "sky"
+    assert isinstance(DataOptions().open("train", 2), so3.Rooms)
+    so3.train(so3.build("paper", "tiny", rank=2, widths=(8, 8)), so3.Rooms(1), steps=1, out="earth/run")
+    assert isinstance(DataOptions(data="earth").open("train", 2), so3.Earth)
+
+
+def test_an_unsplit_folder_is_not_called_a_test_split(folder, tmp_path, capsys):
+    small = ["--set", "rank=2", "--set", "widths=8,8", "--steps", "1", "--no-progress", "--rotations", "1"]
+    assert (
+        main(["ablate", "--data", str(folder), "--out", str(tmp_path / "a"), "--rows", "paper", *small]) == 0
+    )
+    assert "on the training data" in capsys.readouterr().out
+    assert "the training data" in (tmp_path / "a/ablation.json").read_text()
+    weights, report = tmp_path / "a/paper-0/last.safetensors", tmp_path / "report.json"
+    assert (
+        main(["evaluate", str(weights), "--data", str(folder), "--rotations", "1", "--json", str(report)])
+        == 0
+    )
+    for text in capsys.readouterr().out, report.read_text():
+        assert "the whole folder" in text and "test" not in text.replace(str(tmp_path), "").replace(
+            "Stress test", ""
+        )
+
+
+@pytest.mark.parametrize("ending", ["_labels.png", "_overlay.jpg", "_levelled.jpg"])
+def test_a_result_that_was_edited_is_kept_and_a_stale_one_is_not(tmp_path, picture, ending, monkeypatch):
+    def segment(up, *options):
+        monkeypatch.setattr("so3uformer.weights.load", lambda _: Brightest(np.array(up)))
+        assert main(["segment", str(tmp_path / "a.png"), "--out", str(out), "--model", "x", *options]) == 0
+        return {path.name for path in out.iterdir()}
+
+    Image.fromarray(picture).save(tmp_path / "a.png")
+    out, three = tmp_path / "out", {"a_labels.png", "a_overlay.jpg", "a_levelled.jpg"}
+    assert segment([1.0, 0, 0], "--level") == segment([1.0, 0, 0]) == segment([1.0, 0, 0]) == three
+    assert segment([0.0, 0, 0], "--level") == three - {"a_levelled.jpg"}
+
+    segment([1.0, 0, 0], "--level")
+    with Image.open(path := out / f"a{ending}") as image:
+        (note := PngInfo()).add_text("so3uformer", image.info.get("so3uformer", ""))  # some editors keep it
+        image.paste(2, (0, 0, 9, 9))
+        image.save(path, pnginfo=note)
+    edited = path.read_bytes()
+    for _ in range(2):
+        assert segment([0.0, 0, 0], "--level") == three | {"a_2_labels.png", "a_2_overlay.jpg"}
+    assert path.read_bytes() == edited
+
+
+def test_a_loop_of_links_is_one_bad_photo(tmp_path, weights, fails):
+    (loop := tmp_path / "loop.jpg").symlink_to(loop)
+    photo = so3.sample_panoramas()["lobby"]
+    assert "loop.jpg: Too many levels" in fails("segment", loop, photo, "--out", tmp_path, "--model", weights)
+    assert (tmp_path / "lobby_labels.png").exists()
+
+
+def test_a_tilde_is_the_home_folder_everywhere(tmp_path, weights, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    so3.write_folder("~/folder", so3.Rooms(1), height=16)
+    so3.write_stanford2d3d("~/stanford", height=16)
+    so3.write_pose35("~/folder", "~/copy")
+    sphereviz.show(np.zeros(12)).export("~/page.html")
+    assert main(["segment", "~/folder/images/0000.jpg", "--out=~/labels", "--model", weights]) == 0
+    assert (
+        main(
+            [
+                "evaluate",
+                weights,
+                "--data=~/folder",
+                "--json=~/report.json",
+                "--rotations=0",
+                "--no-tilt-curve",
+            ]
+        )
+        == 0
+    )
+    assert len(list(home.iterdir())) == 6 and not (tmp_path / "~").exists()
+
+
+def test_changing_an_explorers_model_changes_no_other(picture):
+    before = so3.segment(picture, "paper").labels
+    sphereviz.rotation(models="paper").models["paper"].head.weight.data.neg_()
+    assert np.array_equal(so3.segment(picture, "paper").labels, before)
+    assert sphereviz.rotation(models="paper").models["paper"].head.weight.equal(so3.load("paper").head.weight)

@@ -131,7 +131,7 @@ def test_with_classes_keeps_all_but_the_head(small):
         (["paper", "huge"], {}, "full, small, tiny"),
         (["paper"], {"ring": 2}, "rings"),
         (["paper"], {"classes": "sea,land"}, "list of names"),
-        (["paper"], {"rank": 10}, "9"),
+        (["paper"], {"rank": 10}, "from 2 to 8"),
         (["paper"], {"rank": 3}, "widths"),
         (["paper", "tiny"], {"encoder_heads": (3, 4, 6, 8)}, "divide"),
     ],

@@ -1,3 +1,6 @@
+import json
+
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
@@ -80,7 +83,9 @@ def test_bad_files_name_the_cause(small, published, tmp_path):
         (path.read_bytes()[:5000], "damaged"),
         (whole[:-100], "cut short"),
         (whole.replace(b'"version":"1"', b'"version":"9"'), "format version 9"),
-        (whole.replace(b"rings", b"rungs"), "config is damaged"),
+        (whole.replace(b"rings", b"rungs"), "setting 'rungs'; upgrade"),
+        (whole.replace(b'"config":"{', b'"config":"['), "config is damaged"),
+        (whole[:-64] + bytes(64), "checksum"),
         (safetensors.torch.save({"x": torch.zeros(1)}), "not written by"),
     ]:
         path.write_bytes(content)
@@ -88,3 +93,50 @@ def test_bad_files_name_the_cause(small, published, tmp_path):
             so3.load(path)
     with pytest.raises(FileNotFoundError, match="neither a file nor a bundled model"):
         so3.load("steerd")
+
+
+def test_a_compiled_model_is_saved_as_the_model_itself(small, tmp_path):
+    model = small("paper", rank=np.int64(4), sigma=np.float32(0.5), quadrature=np.False_)
+    so3.save(torch.compile(model, backend="eager"), tmp_path / "whole")
+    expected = model.state_dict()
+    model.stem = torch.compile(model.stem, backend="eager")
+    so3.save(model, tmp_path / "part")
+    for name in "whole", "part":
+        torch.testing.assert_close(so3.load(tmp_path / name).state_dict(), expected, rtol=0, atol=0)
+
+
+def test_what_could_not_be_opened_is_not_written(small, tmp_path):
+    so3.save(model := small("paper"), path := tmp_path / "model")
+    before = path.read_bytes()
+    model.stem.weight.data[0] = 1e6
+    with pytest.raises(ValueError, match=r"stem\.weight holds NaN or infinity"):
+        so3.save(model, path, half=True)
+    model.head = torch.nn.Linear(32, 3)
+    with pytest.raises(ValueError, match=r"head\.weight has shape .*with_classes"):
+        so3.save(model, path)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("claim", "cause"),
+    [
+        ({"widths": [10**6] * 3}, "widths must be"),
+        ({"widths": [1024] * 3}, "describes over"),
+        ({"depths": [10**6] * 3}, "depths must be"),
+        ({"bins": 10**9}, "bins must be"),
+        ({"rings": 50}, "rings must be"),
+        ({"rank": 8, "rings": 16}, "over the limit"),
+        ({"rank": 8, "fourier_order": 1000, "bins": 1000}, "over the limit"),
+    ],
+)
+def test_a_file_that_claims_a_huge_network_builds_nothing(claim, cause, small, tmp_path, monkeypatch):
+    model = small("paper")
+    metadata = {
+        "format": "so3uformer",
+        "version": "1",
+        "config": json.dumps(json.loads(model.config.to_json()) | claim),
+    }
+    safetensors.torch.save_file(model.state_dict(), tmp_path / "model", metadata)
+    monkeypatch.setattr(so3.SO3UFormer, "__init__", pytest.fail)
+    with pytest.raises(ValueError, match=cause):
+        so3.load(tmp_path / "model")

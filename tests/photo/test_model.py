@@ -7,6 +7,8 @@ import torch
 import so3uformer as so3
 from so3uformer.model.photo.network import PHOTO
 
+SHALLOW = {"widths": (8,) * 3, "depths": (1,) * 3, "encoder_heads": (1,) * 3, "decoder_heads": (1,) * 2}
+
 
 def test_a_file_holds_our_part_alone_and_gives_the_same_answer(untrained, tmp_path):
     so3.save(untrained, path := tmp_path / "mine.safetensors")
@@ -49,7 +51,7 @@ def test_a_wrong_shape_is_refused(untrained, shape):
 
 
 @pytest.mark.parametrize(
-    "change", [{"backbone_layers": (13,)}, {"backbone_layers": ()}, {"infer_up": False}, {"rank": 9}]
+    "change", [{"backbone_layers": (13,)}, {"backbone_layers": ()}, {"infer_up": False}, SHALLOW]
 )
 def test_a_config_that_cannot_work_is_refused(change):
     with pytest.raises(ValueError, match=r"backbone_layers|photo model"):

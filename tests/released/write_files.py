@@ -83,7 +83,9 @@ def write_runs():
 
     train, val = splits()
     for name, (model, settings) in starts().items():
-        so3.train(model, train, out=f"runs/{name}", validation=val, callback=stop, **RECIPE | QUIET | settings)
+        so3.train(
+            model, train, out=f"runs/{name}", validation=val, callback=stop, **RECIPE | QUIET | settings
+        )
     return {
         f"run {name}": answer(so3.train(model, train, validation=val, **RECIPE | QUIET | settings).model)
         for name, (model, settings) in starts().items()

@@ -111,3 +111,31 @@ def test_the_stored_lead_starts_from_the_scores_of_the_model_cards(name):
     card = so3.results(name)["scores"]["resampled"]
     first = so3.results("lead")["sets"][0][name]
     assert first == pytest.approx({key: card[key] for key in first}, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"seeds": [0, -1]},
+        {"seeds": []},
+        {"rotations": 20_000},
+        {"rotations": 1.5},
+        {"rows": "paper"},
+        {"rows": ["paper", "planar"], "overrides": {"rank": 8, "widths": (8, 16), "rings": 9}},
+        {"validation": Skies(classes=("a", "b", "c"))},
+    ],
+)
+def test_every_argument_is_checked_before_any_training(tmp_path, options):
+    with pytest.raises(ValueError):
+        ablate(tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_numpys_numbers_are_numbers(tmp_path):
+    results = ablate(
+        tmp_path,
+        rows=["paper"],
+        seeds=np.arange(1),
+        overrides={"rank": np.int64(2), "widths": np.array([8, 8])},
+    )
+    assert results["setup"]["overrides"] == {"rank": 2, "widths": [8, 8]}

@@ -66,6 +66,11 @@ def test_ablate_prints_its_table(tmp_path, capsys):
         (["train", "--out", "run", "--set", "quadrature=maybe"], "quadrature"),
         (["train", "--out", "run", "--set", "sigma=wide"], "sigma"),
         (["train", "--out", "run", "--weights", "x", "--size", "full"], "does not go with"),
+        (["train", "--out", "run", "--set", "rank=9"], "from 2 to 8"),
+        (["train", "--out", "run", "--set", "rings=50"], "from 1 to 16"),
+        (["train", "--out", "run", "--count", "10000000000"], "10,000,000"),
+        (["train", "--out", "run", "--batch-size", "1000000"], "16,384"),
+        (["train", "--out", "run", "--batch-size", "16000"], "nodes for one process"),
         (["evaluate", "missing.safetensors"], "missing.safetensors"),
         (["evaluate", "steered", "--json", "no/report.json"], "folder that exists"),
     ],
@@ -75,6 +80,14 @@ def test_bad_input_gives_one_line(arguments, cause, tmp_path, monkeypatch, capsy
     assert main(arguments) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line and not list(tmp_path.iterdir())
+
+
+def test_an_interrupt_is_said(monkeypatch, capsys):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("so3uformer.cli.data.DataOptions.open", interrupt)
+    assert main(["evaluate", "steered"]) == 130 and "interrupted" in capsys.readouterr().err
 
 
 def test_help_does_not_import_torch():

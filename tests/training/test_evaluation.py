@@ -166,3 +166,14 @@ def test_the_planar_unet_wraps_round_and_reads_nodes_where_they_are():
 def test_bad_requests_are_named(model, options, cause):
     with pytest.raises(ValueError, match=cause):
         so3.evaluate(model or toy_model(), Skies(), **options)
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_scoring_changes_no_statistics_and_no_mode(wrapped):
+    net = torch.nn.Sequential(
+        torch.nn.Conv2d(3, 4, 1), torch.nn.BatchNorm2d(4), torch.nn.Dropout(), torch.nn.Dropout().eval()
+    )
+    report = so3.evaluate((lambda images: net(images)) if wrapped else net, Skies(2), 1, height=8, tilts=())
+    so3.equivariance_error(lambda x: net(x.mT[..., None])[..., 0].mT, Skies()[0].rgb[None], np.eye(3))
+    assert [module.training for module in net] == [True, True, True, False] and not net[1].running_mean.any()
+    assert (report.confusions == so3.evaluate(net.eval(), Skies(2), 1, height=8, tilts=()).confusions).all()

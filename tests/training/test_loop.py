@@ -207,3 +207,49 @@ def test_bad_settings_are_named_before_anything_is_written(settings, cause, tmp_
     with pytest.raises(ValueError, match=cause):
         toy_train(out=tmp_path / "run", **settings)
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("step", [4, 12])
+def test_an_interrupted_validation_is_made_up_for(tmp_path, step, capsys):
+    class Interrupting(Skies):
+        armed = False
+
+        def __getitem__(self, index):
+            if self.armed:
+                raise KeyboardInterrupt
+            return super().__getitem__(index)
+
+    validation = Interrupting(3, seed=1)
+    run = resumable(
+        tmp_path,
+        validation=validation,
+        callback=lambda run: setattr(validation, "armed", run.step == step - 2),
+    )
+    assert run.interrupted and f"interrupted at step {step} of 12" in capsys.readouterr().err
+    resumed, unbroken = resumable(tmp_path, validation=Interrupting(3, seed=1)), resumable(None)
+    assert untimed(resumed.history) == untimed(unbroken.history)
+    assert_same_weights(so3.load(tmp_path / "best.safetensors"), unbroken.best)
+
+
+def test_a_record_of_skipped_steps_alone_does_not_stop_the_run(tmp_path):
+    class OneBad(Skies):
+        def __getitem__(self, index):
+            sample = super().__getitem__(index)
+            return sample._replace(rgb=sample.rgb * torch.nan) if index == 0 else sample
+
+    run = toy_train(dataset=OneBad(12), steps=8, log_every=1, max_skipped=10, out=tmp_path)
+    assert run.step == 8 and len(run.curve("loss")[0]) == 6 and run.curve("skipped")[1] == [1, 1]
+    for line in (tmp_path / "metrics.jsonl").read_text().splitlines():
+        json.loads(line, parse_constant=pytest.fail)
+
+
+@pytest.mark.parametrize("fault", ["zeroed", "another file"])
+def test_a_wrong_checkpoint_overwrites_nothing(tmp_path, fault):
+    resumable(tmp_path)
+    state = torch.load(tmp_path / "checkpoint.pt")
+    state["model"]["head.weight"].zero_()
+    torch.save(state if fault == "zeroed" else state["model"], tmp_path / "checkpoint.pt")
+    before = contents(tmp_path)
+    with pytest.raises(ValueError, match="its checksum" if fault == "zeroed" else "not a checkpoint"):
+        resumable(tmp_path)
+    assert contents(tmp_path) == before

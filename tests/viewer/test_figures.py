@@ -1,5 +1,6 @@
 """What `show` makes of an array, and fields as matplotlib, plotly and pyvista objects."""
 
+import ctypes.util
 import io
 import sys
 
@@ -150,10 +151,9 @@ def test_a_vtp_file_holds_every_field(tmp_path):
 
 
 def test_a_film_turns_the_right_way(tmp_path):
-    try:
-        path = sphereviz.film(dot_field(), tmp_path / "turn.gif", frames=6, size=120)
-    except RuntimeError as error:
-        pytest.skip(str(error))
+    if sys.platform == "linux" and not any(map(ctypes.util.find_library, ("OSMesa", "EGL"))):
+        pytest.skip("needs OpenGL")
+    path = sphereviz.film(dot_field(), tmp_path / "turn.gif", frames=6, size=120)
     film = Image.open(path)
     assert film.n_frames >= 4  # equal frames, with the dot behind the globe, are merged
     for frame in (0, 1):

@@ -38,3 +38,10 @@ def test_the_monitor_draws_while_the_cell_is_still_training(lab, tmp_path, expor
         last = page.pixels("Predicted level")
         page.slide("Rewind to step", 0)
         assert changed(last, page.pixels("Predicted level")) > 0.005
+
+
+def test_a_run_with_no_stress_test_is_watched_to_its_end():
+    monitor, rooms = sphereviz.training(), so3.Rooms(2)
+    model = so3.build("baseline", "tiny", rank=2, widths=(8, 8))
+    run = so3.train(model, rooms, steps=2, validation=rooms, validation_rotations=0, callback=monitor)
+    assert run.step == 2 and monitor.frame.message.endswith("as in training.")

@@ -1,11 +1,8 @@
 """The steered network, fed with DINOv2's features as well as the colours."""
 
-import copy
-import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import Any, Self
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -13,9 +10,10 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from ... import ops
+from ..base import Model, Output
 from ..config import VARIANTS, ModelConfig
 from ..layers import Linear
-from ..network import Output, SO3UFormer
+from ..network import SO3UFormer
 from ..prediction import Prediction, normalise, predict
 from .backbone import DEPTH, WIDTH, Backbone
 from .guide import Guide
@@ -41,7 +39,7 @@ class PhotoConfig(ModelConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "backbone_layers", layers := tuple(self.backbone_layers))
+        layers = self.backbone_layers
         if not layers or list(layers) != sorted(set(layers) & set(range(1, DEPTH + 1))):
             raise ValueError(f"backbone_layers must rise from 1 to at most {DEPTH}, not {layers}.")
         if (
@@ -62,11 +60,19 @@ PHOTO = PhotoConfig(
 )
 
 
-class PhotoModel(nn.Module):
+def projections(config: PhotoConfig) -> nn.ModuleList:
+    """From the backbone's features to the width of each stage that is given them."""
+    widths = (config.widths[config.rank - 1 - rank] for rank in FEATURE_RANKS)
+    return nn.ModuleList(Linear(len(config.backbone_layers) * WIDTH, width, bias=False) for width in widths)
+
+
+class PhotoModel(Model):
     """`SO3UFormer`'s interface, for real photographs. Its backbone and guide are not parameters.
 
     The backbone has a top and a bottom, so `run` is not equivariant. `predict` levels the picture first.
     """
+
+    config: PhotoConfig
 
     def __init__(self, config: PhotoConfig, backbone: Mapping[str, Tensor], guide: SO3UFormer) -> None:
         """`backbone` is DINOv2-small's checkpoint; `guide` is a trained steered model."""
@@ -75,9 +81,7 @@ class PhotoModel(nn.Module):
         self.guide = Guide(guide, config.rank)
         self.views = Views(config.rank)
         self.backbone = Backbone(backbone, GRID)
-        widths = (config.widths[config.rank - 1 - rank] for rank in FEATURE_RANKS)
-        features = len(config.backbone_layers) * WIDTH
-        self.project = nn.ModuleList(Linear(features, width, bias=False) for width in widths)
+        self.project = projections(config)
         self.lift = nn.ModuleList(ops.SparseMap(patch_lift(rank)) for rank in FEATURE_RANKS)
         self.network = SO3UFormer(config)
 
@@ -110,15 +114,12 @@ class PhotoModel(nn.Module):
             logits, up = zip(*looks, strict=True)
             return Output(torch.cat(logits), torch.cat(up))
 
-        was_training, self.training = self.training, False
-        try:
-            return predict(SimpleNamespace(run=run, config=self.config, parameters=self.parameters), rgb)
-        finally:
-            self.training = was_training
+        return predict(self, run, rgb)
 
-    def with_classes(self, classes: Sequence[str], ignore_index: int | None = None) -> Self:
-        """A copy with a fresh head, for fine-tuning on another class list."""
-        model = copy.deepcopy(self)
-        model.config = dataclasses.replace(self.config, classes=tuple(classes), ignore_index=ignore_index)
-        model.network = self.network.with_classes(classes, ignore_index)
-        return model
+    @property
+    def head(self) -> nn.Module:
+        return self.network.head
+
+    def up_parameters(self) -> Iterator[nn.Parameter]:
+        yield from self.project.parameters()
+        yield from self.network.up_parameters()

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ... import geometry
 from ...geometry.taps import Taps, weighted_sum
-from ..network import Output
+from ..base import Output
 
 _QUARTER_TURN = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
 _SYMMETRIC = 2e-3
