@@ -145,7 +145,7 @@ def test_the_planar_model_is_fine_tuned_from_the_command_line(tmp_path):
 def test_new_classes_learn_at_the_rate_for_new_weights():
     model = trained().with_classes(("a", "b", "c", "d"))
     stem = model.stem.bias.clone()
-    toy_train(model, Skies(classes=model.config.classes), steps=2, schedule="constant", clip=0)
-    # Adam moves a parameter with a steady gradient by its rate at each step.
-    assert model.head.bias.abs().max().item() == pytest.approx(2 * 5e-3, rel=0.05)
-    assert (model.stem.bias - stem).abs().max().item() == pytest.approx(2 * 3e-4, rel=0.05)
+    toy_train(model, Skies(classes=model.config.classes), steps=1, schedule="constant", clip=0)
+    # Adam's first step moves each parameter by its rate.
+    assert model.head.bias.abs().max().item() == pytest.approx(5e-3, rel=0.01)
+    assert (model.stem.bias - stem).abs().max().item() == pytest.approx(3e-4, rel=0.01)
