@@ -14,7 +14,7 @@ setup: $(READY)
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11+ is needed: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[lab,photo,dev]'
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[lab,photo,onnx,dev]'
 	@echo "Compiling the CPU kernels, once."
 	$(BIN)/python -c 'import so3uformer as so3; so3.load("steered").predict(so3.Rooms(1, rank=6)[0].rgb)'
 	touch $@

@@ -9,8 +9,7 @@ from torch_harmonics import NeighborhoodAttentionS2
 
 import so3uformer as so3
 from so3uformer import ops
-from so3uformer.model.layers import Linear
-from so3uformer.model.level import Level
+from so3uformer.nn import Linear
 
 
 class Layer(torch.nn.Module):
@@ -18,7 +17,7 @@ class Layer(torch.nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.level, self.qkv, self.out = Level(so3.ModelConfig(), 6), Linear(64, 3 * 64), Linear(64, 64)
+        self.level, self.qkv, self.out = so3.nn.Attention(6, 32, 1), Linear(64, 3 * 64), Linear(64, 64)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         level, qkv = self.level, self.qkv(x).unflatten(2, (3, 1, 64))
@@ -46,5 +45,5 @@ if __name__ == "__main__":
 
     layer = Layer()
     edges = int((layer.level.neighbours >= 0).sum())
-    ours = report("so3uformer", layer, torch.randn(1, len(layer.level.points), 64), edges)
+    ours = report("so3uformer", layer, torch.randn(1, layer.level.nodes, 64), edges)
     print("per edge, {:.1f} times faster forward and {:.1f} times backward".format(*theirs / ours))

@@ -11,7 +11,6 @@ import torch
 
 import so3uformer as so3
 from so3uformer import geometry, ops
-from so3uformer.model.level import Level
 from so3uformer.training.batches import Batch
 from so3uformer.training.config import configure
 from so3uformer.training.step import TrainingStep
@@ -36,8 +35,8 @@ def milliseconds(call: Callable[[], object], repeat: int = 10, together: int = 1
 
 
 def time_layer(batch: int, dtype: torch.dtype) -> None:
-    level = Level(so3.ModelConfig(), 6).to(CUDA)
-    qkv = torch.randn(batch, len(level.points), 3, 2, 32, device=CUDA, dtype=dtype, requires_grad=True)
+    level = so3.nn.Attention(6, 32, 2).to(CUDA)
+    qkv = torch.randn(batch, level.nodes, 3, 2, 32, device=CUDA, dtype=dtype, requires_grad=True)
     scale = torch.full((2,), 10.0, device=CUDA, requires_grad=True)
     bias = torch.randn(2, *level.neighbours.shape, device=CUDA, requires_grad=True)
     attend = partial(ops.neighbourhood_attention, qkv, scale, bias, level.neighbours, level.slots)
@@ -51,7 +50,8 @@ def time_layer(batch: int, dtype: torch.dtype) -> None:
 
 def random_batch(rank: int) -> Batch:
     nodes, turn = geometry.node_count(rank), so3.yaw_pitch_roll(40, 25, -70)
-    maps = (torch.tensor(geometry.rotation_map(r, turn)) for r in (rank - 1, rank))
+    token_map, node_map = (torch.tensor(geometry.rotation_map(r, turn)) for r in (rank - 1, rank))
+    maps = token_map, node_map[None], torch.tensor(turn.as_matrix()[None], dtype=torch.float32)
     labels = torch.randint(1, 14, (16, nodes), dtype=torch.uint8)
     return Batch(*(x.to(CUDA) for x in (torch.rand(16, nodes, 3), labels, torch.eye(3)[[2] * 16], *maps)))
 

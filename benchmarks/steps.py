@@ -12,6 +12,7 @@ import so3uformer as so3
 from so3uformer.training.batches import batches
 from so3uformer.training.config import configure
 from so3uformer.training.devices import Team
+from so3uformer.training.feed import Feed
 from so3uformer.training.step import TrainingStep
 
 DESIGNS = {
@@ -26,12 +27,10 @@ def compare(size: str, batch_size: int) -> None:
     config = configure("fast", batch_size=batch_size)
     models = [so3.build(variant, size, **switches) for variant, switches in DESIGNS.values()]
     steps = [TrainingStep(model, config) for model in models]
-    rooms = so3.Rooms(1000, rank=models[0].config.rank)
+    rooms = Feed.checked(so3.Rooms(1000), models[0], torch.device("cpu"))
     ends = []
     # The designs take turns, so that the machine's drift falls on all alike.
-    for batch in batches(
-        rooms, config, range(1 + ROUNDS), torch.device("cpu"), consistency=True, team=Team()
-    ):
+    for batch in batches(rooms, config, range(1 + ROUNDS), consistency=True, team=Team()):
         ends.append([time.perf_counter()])
         for step in steps:
             step(batch)

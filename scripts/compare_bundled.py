@@ -13,8 +13,9 @@ from typing import Any
 from scipy import stats
 
 import so3uformer as so3
-from so3uformer.training.folder import check_same, read_json, write_json
-from so3uformer.training.stored import FORMAT
+from so3uformer.jsonfiles import read_json, write_json
+from so3uformer.studies.stored import FORMAT
+from so3uformer.training.folder import check_same
 
 NAMES = ("paper", "steered")
 SCORES = ("base_miou", "so3_miou", "up_error")

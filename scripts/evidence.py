@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import get_args
 
 import so3uformer as so3
-from so3uformer.training.ablation import ROWS
+from so3uformer.studies.ablation import ROWS
 from so3uformer.training.config import Precision
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 from so3uformer.bundled import DATA
 from so3uformer.datasets.earth import EARTH_CLASSES
-from so3uformer.datasets.masks import labels_image
+from so3uformer.images.masks import labels_image
 
 SIZE = (2048, 1024)
 # The first letter of a zone's code gives its main group.

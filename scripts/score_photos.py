@@ -17,9 +17,9 @@ import numpy as np
 from PIL import Image
 
 import so3uformer as so3
-from so3uformer.segmentation import open_model
-from so3uformer.training.folder import write_json
-from so3uformer.training.stored import FORMAT
+from so3uformer.jsonfiles import write_json
+from so3uformer.photos.segmentation import open_model
+from so3uformer.studies.stored import FORMAT
 
 STUDIED = ("hotel_room", "lobby", "esplanade", "workshop")
 ONLY_SCORED = ("apartment", "hall", "lab", "studio", "warehouse")

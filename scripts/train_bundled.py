@@ -14,9 +14,9 @@ from typing import Any
 import torch
 
 import so3uformer as so3
-from so3uformer.training.folder import write_json
-from so3uformer.training.records import describe_run, score_fully
-from so3uformer.training.stored import FORMAT
+from so3uformer.jsonfiles import write_json
+from so3uformer.studies.records import describe_run, score_fully
+from so3uformer.studies.stored import FORMAT
 
 MODELS = {
     "baseline": ("baseline", "small"),

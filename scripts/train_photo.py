@@ -21,13 +21,12 @@ from score_photos import STUDIED, measure, summary
 from torch import Tensor
 
 import so3uformer as so3
-from so3uformer.backbone import read_backbone
 from so3uformer.datasets.base import Sample
-from so3uformer.model.photo.network import PHOTO, PhotoModel
+from so3uformer.jsonfiles import write_json
 from so3uformer.ops.reference import resample
-from so3uformer.training.folder import write_json
-from so3uformer.training.records import describe_run
-from so3uformer.training.stored import FORMAT
+from so3uformer.photos.model import PHOTO, PhotoModel
+from so3uformer.studies.records import describe_run
+from so3uformer.studies.stored import FORMAT
 
 UPRIGHT_TILT = 10.0
 PAINTED = 0.3
@@ -118,8 +117,7 @@ def main() -> None:
     options = parser.parse_args()
 
     torch.manual_seed(0)
-    # Training never asks the guide. Loading the saved file brings the trained one.
-    model = PhotoModel(PHOTO, read_backbone(), so3.build("steered", "tiny"))
+    model = PhotoModel(PHOTO)
     rooms = RoughRooms(options.steps * options.batch_size, 0, PHOTO.rank, UPRIGHT_TILT)
     run = so3.train(
         model,

@@ -5,7 +5,6 @@ thread pool is safe, but has to fight for the cores with torch's OpenMP threads,
 after every operation. So the work runs on torch's own threads wherever its runtime offers them.
 """
 
-import ctypes
 import os
 import sys
 import threading
@@ -15,7 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
-_TeamTask = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+from .hooks import TeamTask, openmp_team
+
 _CHUNKS_PER_THREAD = 4
 _IMPORTING_PROCESS = os.getpid()
 _local = threading.local()
@@ -56,8 +56,8 @@ def parallel_for(kernel: Callable[..., object], count: int, *args: Any, grain: i
             _local.working = False
 
     # OpenMP's threads do not survive a fork.
-    if "torch" in sys.modules and os.getpid() == _IMPORTING_PROCESS and (run_team := _torch_team()):
-        run_team(_TeamTask(work), None, threads, 0)
+    if "torch" in sys.modules and os.getpid() == _IMPORTING_PROCESS and (run_team := openmp_team()):
+        run_team(TeamTask(work), None, threads, 0)
     else:
         others = [_pool(os.getpid(), thread_count()).submit(work) for _ in range(threads - 1)]
         work()
@@ -73,16 +73,6 @@ def _next_chunk(take: Callable[[], int]) -> int | None:
         return take()
     except IndexError:
         return None
-
-
-@cache
-def _torch_team() -> Callable[..., None] | None:
-    """The entry point that starts a parallel region in the OpenMP runtime that torch is linked to."""
-    run_team = getattr(ctypes.CDLL(sys.modules["torch"]._C.__file__), "GOMP_parallel", None)
-    if run_team is not None:
-        run_team.argtypes = [_TeamTask, ctypes.c_void_p, ctypes.c_uint, ctypes.c_uint]
-        run_team.restype = None
-    return run_team
 
 
 @cache

@@ -17,5 +17,5 @@ from .marks import Arcs as Arcs
 from .marks import Arrows as Arrows
 from .marks import Markers as Markers
 from .marks import Polyline as Polyline
+from .reading import vectors as vectors
 from .viewer import show as show
-from .viewer import vectors as vectors

@@ -56,6 +56,9 @@ def open_lab(folder: Path, options: Sequence[str]) -> None:
     """Serves `folder` until Jupyter is stopped. Where there is no browser, Jupyter prints the address."""
     from jupyterlab.labapp import LabApp
 
+    # The browser shares the cores with the kernels that this server starts. By default torch's threads spin
+    # while they wait for one that has lost its core, which can make a frame ten times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     flags = ["--allow-root", f"--ServerApp.root_dir={folder.resolve()}"]
     if (folder / TOUR).is_file():
         flags.append(f"--LabApp.default_url=/lab/tree/{TOUR}")

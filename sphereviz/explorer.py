@@ -13,7 +13,7 @@ import ipywidgets
 import traitlets
 
 from . import assets
-from .frame import VIEWS, Frame
+from .frame import VIEWS, Frame, Shot
 from .page import write_page
 from .wire import Blobs, encode
 
@@ -103,6 +103,10 @@ class Explorer(anywidget.AnyWidget):
                 self._redraw()
             self._publish()
         return self
+
+    def shot(self) -> Shot:
+        """The finished frame, as it is being looked at."""
+        return Shot(self.finish().frame, self.title, self.view, self.camera)
 
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Writes one HTML file that needs no kernel and no network, with the frames of `export_states`."""

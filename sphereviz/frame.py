@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Protocol, get_args, runtime_checkable
 
 from .charts import Chart
 from .controls import Control
@@ -85,3 +85,22 @@ class Frame:
     """What this very picture means, in a sentence or two."""
     unfinished: bool = False
     """Asks for a call of the explorer's `refine` whenever the user is idle."""
+
+
+@dataclass(eq=False)
+class Shot:
+    """A frame as it is being looked at: all that a still picture of an explorer needs."""
+
+    frame: Frame
+    title: str
+    view: View
+    camera: Sequence[float]
+    scene: Any = None
+    """The rotation of the scene, if it can be turned."""
+
+
+@runtime_checkable
+class Live(Protocol):
+    """What has a frame on show, as every explorer does."""
+
+    def shot(self) -> Shot: ...

@@ -11,18 +11,18 @@ from typing import Any
 
 import numpy as np
 import torch
-from jaxtyping import Float32, UInt8
+from jaxtyping import Float32
 from PIL import Image
 
 import so3uformer as so3
-from so3uformer.datasets.base import Sample
-from so3uformer.datasets.images import as_photo
-from so3uformer.datasets.sampling import photo_nodes
+from so3uformer.datasets.base import Sample, as_sample
 from so3uformer.geometry import as_matrix, sphere_of
 from so3uformer.geometry.arrays import as_numpy
-from so3uformer.training.metrics import class_iou, confusion_matrix, mean_present
+from so3uformer.images.panoramas import as_photo
+from so3uformer.images.sampling import photo_nodes
 
-from .fields import Colours
+from .answers import component_colours
+from .fields import Colours, Field, Scalars
 
 PICTURE_RANK = 7
 FIRST_ROOM = 4
@@ -31,7 +31,7 @@ EYE_LEVEL = [0.0, 8.0, 1.0]
 """A camera that shows a room's floor as well as its ceiling."""
 _ROOMS_ON_OFFER = 8
 
-Nodes = tuple[Float32[np.ndarray, "nodes 3"], UInt8[np.ndarray, " nodes"]]
+Nodes = tuple[Float32[np.ndarray, "nodes channels"], np.ndarray]
 
 
 class Scene(ABC):
@@ -43,54 +43,87 @@ class Scene(ABC):
 
     @abstractmethod
     def turned(self, rank: int, rotation: Any) -> Nodes:
-        """Colours and labels after `rotation`. With no labels, those are 0, or `UNLABELLED` where invalid."""
+        """The input and the labels after `rotation`. With none, 0, or `UNLABELLED` where it is invalid."""
+
+    def seen_by(self, model: so3.Model, rotation: Any, turned: Nodes | None = None) -> Nodes:
+        """`turned`, which may be at hand, with the model's channels and as its task's targets."""
+        x, labels = turned or self.turned(model.config.rank, rotation)
+        if x.shape[1] != model.in_channels:
+            if x.shape[1] != 3 or model.in_channels != 1:
+                raise ValueError(
+                    f"{model.config.name} takes {model.in_channels} channels, and this scene has "
+                    f"{x.shape[1]}: "
+                    "give one of the model's own samples, as scene=dataset[0]"
+                )
+            x = model.from_colours(x)
+        return x, self._targets(model, labels, rotation) if self.has_truth_for(model) else labels
 
     @cached_property
-    def picture(self) -> Colours:
+    def picture(self) -> Field:
         """The unturned scene, for display."""
-        return Colours(self._for_display()[0])
+        x = self._for_display()[0]
+        if x.shape[1] == 1:
+            return Scalars(x[:, 0], cmap="gray")
+        return (
+            Colours(x)
+            if x.shape[1] == 3 and -1e-3 <= x.min() <= x.max() <= 1 + 1e-3
+            else component_colours(x)
+        )
 
     @cached_property
-    def truth(self) -> UInt8[np.ndarray, " nodes"]:
+    def truth(self) -> np.ndarray:
         return self._for_display()[1]
 
-    def has_truth_for(self, model: Any) -> bool:
-        classes = tuple(model.config.classes)
-        return self.labelled and self.classes in (None, classes) and all(self._held_classes < len(classes))
-
-    def miou(self, predicted: np.ndarray, truth: np.ndarray, n_classes: int) -> float:
-        """In percent, over the classes that the scene holds.
-
-        The paper's mean also counts a class that is only predicted. On one picture, a single stray node would
-        then move it by several points.
-        """
-        confusion = confusion_matrix(torch.tensor(predicted), torch.tensor(truth), n_classes).numpy()
-        return float(mean_present(np.nan_to_num(class_iou(confusion))[self._held_classes]))
-
     @cached_property
-    def _held_classes(self) -> np.ndarray:
-        return np.setdiff1d(self.truth, so3.UNLABELLED)
+    def held_classes(self) -> np.ndarray:
+        """Those that the scene holds, over which its mIoU is taken."""
+        return np.setdiff1d(self.truth, so3.UNLABELLED) if self.truth.dtype.kind in "iu" else np.arange(0)
+
+    def has_truth_for(self, model: so3.Model) -> bool:
+        """Whether the scene's labels are targets of the model's task."""
+        return False
+
+    def _targets(self, model: so3.Model, labels: np.ndarray, rotation: Any) -> np.ndarray:
+        return labels
 
     def _for_display(self) -> Nodes:
         return self.turned(PICTURE_RANK, np.eye(3))
 
 
 class SampleScene(Scene):
-    """A labelled sample of a dataset, resampled from its own nodes."""
+    """A sample of a dataset with its targets, resampled from its own nodes."""
 
     labelled = True
 
     def __init__(self, sample: Sample) -> None:
         self._nodes, up = (as_numpy(sample.rgb), as_numpy(sample.labels)), as_numpy(sample.up)
         self.up = up if up.any() else None
+        self._fits: dict[str, bool] = {}
 
     def turned(self, rank: int, rotation: Any) -> Nodes:
-        rgb, labels = self._source(rank)
-        origins = so3.icosphere(rank).points @ as_matrix(rotation)
-        source = sphere_of(rgb)
-        corners, weights = source.barycentric(origins)
-        blended = weights.astype(np.float32)[:, None] @ rgb.take(corners, axis=0)
-        return blended[:, 0], labels[source.nearest(origins)]
+        x, labels = self._source(rank)
+        origins = so3.icosphere(rank).shared_points @ as_matrix(rotation)
+        is_field = labels.shape[:1] == x.shape[:1]
+        return so3.sample_nodes(x, origins), labels[sphere_of(x).nearest(origins)] if is_field else labels
+
+    def has_truth_for(self, model: so3.Model) -> bool:
+        if (key := repr(model.task.settings())) not in self._fits:
+            try:
+                task = model.task.fit(self.classes or (), None)
+                targets = task.targets(torch.tensor(self.truth)[None], len(self._for_display()[0]))
+                self._fits[key] = task.has_target(targets)
+            except ValueError:
+                self._fits[key] = False
+        return self._fits[key]
+
+    def _targets(self, model: so3.Model, labels: np.ndarray, rotation: Any) -> np.ndarray:
+        nodes = len(so3.icosphere(model.config.rank))
+        moved = model.task.targets(torch.tensor(labels)[None], nodes)
+        # They are at their new nodes already, so what is left is for vectors among them to turn.
+        rest = so3.Turn(
+            torch.arange(nodes)[None], torch.tensor(as_matrix(rotation)[None], dtype=torch.float32)
+        )
+        return model.task.turn(moved, rest)[0].numpy()
 
     def _source(self, rank: int) -> Nodes:
         return self._nodes
@@ -109,7 +142,10 @@ class RoomScene(SampleScene):
     def __init__(self, index: int) -> None:
         if index < 0:
             raise ValueError(f"rooms are numbered from 0, so there is no room {index}")
-        self._index, self._casts = index, dict[int, Nodes]()
+        self._index, self._casts, self._fits = index, dict[int, Nodes](), {}
+
+    def has_truth_for(self, model: so3.Model) -> bool:
+        return isinstance(model.task, so3.SemanticSegmentation) and super().has_truth_for(model)
 
     def _source(self, rank: int) -> Nodes:
         if rank not in self._casts:
@@ -168,13 +204,14 @@ class Shelf:
         return self._open[name]
 
     def add(self, source: Any) -> str:
-        """The name of a test room's index, a sample panorama, a dataset's `Sample`, or any panorama."""
+        """The name of a test room's index, a sample panorama, a dataset's item, or any panorama."""
         if isinstance(source, str) and source in self._openers:
             return source
         if isinstance(source, Integral):
             self._openers[f"room {source}"] = partial(RoomScene, int(source))
             return f"room {source}"
-        scene = SampleScene(source) if isinstance(source, Sample) else PhotoScene(source)
+        is_sample = isinstance(source, tuple | list) and not isinstance(source, so3.Panorama)
+        scene = SampleScene(as_sample(source)) if is_sample else PhotoScene(source)
         is_file = isinstance(source, str | PathLike | io.IOBase)
         name = _unused(Path(getattr(source, "name", source)).name if is_file else "your scene", self._openers)
         self._openers[name] = lambda: scene
@@ -185,9 +222,9 @@ class Shelf:
         self._open.clear()
 
 
-def open_models(models: Any) -> dict[str, Any]:
+def open_models(models: Any) -> dict[str, so3.Model]:
     """Networks by title, from one model, a list or a mapping of titles. A model may be a name or a path."""
-    from so3uformer.segmentation import open_model
+    from so3uformer.photos.segmentation import open_model
 
     if isinstance(models, Mapping):
         opened = {str(title): open_model(model, own=True)[0] for title, model in models.items()}
@@ -199,11 +236,6 @@ def open_models(models: Any) -> dict[str, Any]:
     if not opened:
         raise ValueError("give at least one model")
     return opened
-
-
-def class_names(model: Any) -> list[str]:
-    """A model's classes for a legend, which leaves out the one that it never predicts."""
-    return ["" if i == model.config.ignore_index else name for i, name in enumerate(model.config.classes)]
 
 
 def _unused(name: str, taken: Mapping[str, Any]) -> str:

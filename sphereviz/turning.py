@@ -1,6 +1,7 @@
 """Explorers whose scene the user turns by dragging."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import traitlets
@@ -10,6 +11,7 @@ from so3uformer.geometry import icosphere, yaw_pitch_roll
 
 from .controls import Button, Control, Slider
 from .explorer import Explorer
+from .frame import Shot
 
 
 def angles(rotation: Rotation) -> dict[str, float]:
@@ -50,6 +52,9 @@ class TurningExplorer(Explorer):
     @rotation.setter
     def rotation(self, rotation: Any) -> None:
         self.set(**angles(rotation if isinstance(rotation, Rotation) else Rotation.from_matrix(rotation)))
+
+    def shot(self) -> Shot:
+        return replace(super().shot(), scene=self.rotation)
 
     def angle_sliders(self) -> list[Control]:
         return [

@@ -46,7 +46,7 @@ def ablate(
     rotations
         The number of rotations in the stress test.
     """
-    from ..model.config import preset as model_config
+    from ..models.config import preset as model_config
     from ..training.config import configure
 
     if seeds and "seed" in (settings or {}):
@@ -56,7 +56,7 @@ def ablate(
     size = size or ("full" if preset == "paper" else "tiny")
     rank = model_config("baseline", size, **changes).rank
 
-    from ..training import ablation  # only now, so that a refusal does not wait for torch
+    from ..studies import ablation  # only now, so that a refusal does not wait for torch
     from ..training.devices import Team
 
     results = ablation.ablate(

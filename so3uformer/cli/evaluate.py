@@ -52,9 +52,9 @@ def evaluate(
     from dataclasses import replace
 
     from .. import load
+    from ..jsonfiles import write_json
     from ..training import evaluation
     from ..training.devices import Team, choose_device
-    from ..training.folder import write_json
 
     json = json and json.expanduser()
     if (Path(model).expanduser() / "run.json").exists():

@@ -10,7 +10,7 @@ from ..atomic import real_path
 from .errors import report
 
 if TYPE_CHECKING:
-    from ..segmentation import Segmentation
+    from ..photos.segmentation import Segmentation
 
 
 def segment(
@@ -39,15 +39,15 @@ def segment(
     level
         Also write room_levelled.jpg, turned so that the inferred up is at the top.
     """
-    from ..datasets.images import open_photo
+    from ..images.panoramas import open_photo
 
     photos, out = list({real_path(photo): photo for photo in photos}.values()), out.expanduser()
     failures = 0
     with ThreadPoolExecutor(2) as pool:
         # Each photograph is decoded while torch is imported, or while the one before it is labelled.
         decoding = [pool.submit(open_photo, photos[0])]
-        from ..result_files import write_results
-        from ..segmentation import open_model, segment_photo
+        from ..photos.result_files import write_results
+        from ..photos.segmentation import open_model, segment_photo
 
         network, name = open_model(model)
         out.mkdir(parents=True, exist_ok=True)

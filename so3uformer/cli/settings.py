@@ -1,6 +1,7 @@
 """The options of the commands that train: the fields of `TrainConfig`, and changes to the model."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict, get_origin, get_type_hints
 
 from cyclopts import CycloptsError, Parameter, convert
@@ -20,9 +21,9 @@ else:
 
 def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
     """`NAME=VALUE` pairs as overrides of `build`. A list is written with commas."""
-    from ..model.config import ModelConfig
+    from ..models.config import ModelConfig
 
-    kinds = get_type_hints(ModelConfig)
+    kinds: dict[str, Any] = {field.name: field.type for field in fields(ModelConfig) if field.name != "task"}
     overrides = {}
     for assignment in assignments:
         name, equals, text = assignment.partition("=")

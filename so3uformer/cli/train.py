@@ -39,7 +39,7 @@ def train(
     preset
         The recipe.
     """
-    from ..model.config import preset as model_config
+    from ..models.config import preset as model_config
     from ..training.config import configure
 
     config = configure(preset, **settings or {})
@@ -69,6 +69,6 @@ def train(
     if Team.current().leads and run.step:
         print(f"last weights: {out / 'last.safetensors'} (step {run.step} of {run.steps})")
         if best := run.best_record:
-            found = f"step {best['step']}, validation mIoU {best['base_miou']:.1f}"
+            found = f"step {best['step']}, validation {run.metric} {best[run.score_keys[0]]:.1f}"
             print(f"best weights: {out / 'best.safetensors'} ({found})")
     return INTERRUPTED if run.interrupted else 0

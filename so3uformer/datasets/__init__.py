@@ -1,1 +1,1 @@
-"""Image files, generated rooms, and the datasets built on them."""
+"""Labelled panoramas: generated rooms, the Earth, Stanford2D3D, folders, and any torch dataset of pairs."""

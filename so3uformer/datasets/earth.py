@@ -5,17 +5,17 @@ from typing import Self
 
 import numpy as np
 import torch
-from jaxtyping import Float32, UInt8
+from jaxtyping import UInt8
 from PIL import Image, ImageChops
 
 from .. import limits
 from ..bundled import DATA
 from ..classes import UNLABELLED
 from ..geometry import node_count
-from .base import Sample, SphereDataset
-from .images import open_photo
-from .masks import read_mask
-from .sampling import labelled_image, labelled_nodes
+from ..images.masks import read_mask
+from ..images.panoramas import open_photo
+from ..images.sampling import labelled_image, labelled_nodes
+from .base import Picture, Sample, SphereDataset
 
 EARTH_CLASSES = ("ocean", "continental", "temperate", "tropical", "polar", "arid")
 
@@ -59,9 +59,7 @@ class Earth(SphereDataset):
         rgb, labels = self._samples[turn]
         return Sample(torch.tensor(rgb), torch.tensor(labels), torch.tensor([0.0, 0.0, 1.0]))
 
-    def image(
-        self, index: int = 0, height: int = 512
-    ) -> tuple[Float32[np.ndarray, "H W 3"], UInt8[np.ndarray, "H W"], Float32[np.ndarray, "3"]]:
+    def image(self, index: int = 0, height: int = 512) -> Picture:
         """Colour, labels and up of one sample as an equirectangular image."""
         return *labelled_image(*self._spun(self._turns[index]), height), np.array([0, 0, 1], np.float32)
 

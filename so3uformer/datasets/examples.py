@@ -11,8 +11,9 @@ from PIL import Image
 from ..atomic import write_whole
 from ..classes import INDOOR_CLASSES, UNLABELLED
 from ..geometry import pixel_directions
-from .images import StrPath, as_photo, encode
-from .masks import labels_image
+from ..images.masks import labels_image
+from ..images.panoramas import StrPath, as_photo, encode
+from .adapters import as_dataset
 from .rooms import Rooms
 from .stanford import AREAS, LABELS_FILE, NO_DATA, sibling
 
@@ -30,9 +31,10 @@ def write_folder(root: StrPath, panoramas: Any, height: int = 256) -> Path:
     """
     root = Path(root).expanduser()
     for split, dataset in (panoramas if isinstance(panoramas, Mapping) else {"": panoramas}).items():
+        dataset = as_dataset(dataset)
         _write(root / "classes.txt", "".join(f"{name}\n" for name in dataset.classes).encode())
         for index in range(len(dataset)):
-            rgb, labels, _ = dataset.image(index, height)
+            rgb, labels, _ = dataset.true_image(index, height)
             if dataset.ignore_index is not None:
                 labels = np.where(labels == UNLABELLED, dataset.ignore_index, labels)
             mask = labels_image(labels, len(dataset.classes))

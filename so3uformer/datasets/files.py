@@ -16,12 +16,12 @@ from PIL import Image
 
 from ..atomic import real_path
 from ..geometry import node_count, rotate_equirect
-from .base import Sample, SphereDataset
+from ..images.panoramas import StrPath
+from ..images.sampling import labelled_image, labelled_nodes, turn_photo
+from .base import Picture, Sample, SphereDataset
 from .batch import map_files
 from .cache import cached_nodes
-from .images import StrPath
 from .pose35 import AUTHORS_RECORD, pose35_rotation, recorded_rotations
-from .sampling import labelled_image, labelled_nodes, turn_photo
 
 
 class Entry(NamedTuple):
@@ -69,9 +69,7 @@ class FileDataset(SphereDataset):
         fields = np.divide(nodes[:, :3], 255, dtype=np.float32), nodes[:, 3].copy(), self._up(entry)
         return Sample(*map(torch.from_numpy, fields))
 
-    def image(
-        self, index: int, height: int = 512
-    ) -> tuple[Float32[np.ndarray, "H W 3"], UInt8[np.ndarray, "H W"], Float32[np.ndarray, "3"]]:
+    def image(self, index: int, height: int = 512) -> Picture:
         """Colour, labels and up of one panorama as an equirectangular image, straight from its files."""
         entry = self.entries[index]
         return *labelled_image(*self._tilted(entry), height), self._up(entry)

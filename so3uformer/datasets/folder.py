@@ -7,12 +7,12 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import Image
 
+from ..images.masks import on_sphere
+from ..images.panoramas import StrPath, open_photo
 from .class_list import read_classes
 from .files import Entry, FileDataset
-from .images import StrPath, open_photo
 from .layout import pairs, pictures, split_folders
 from .mask_ids import MaskReader
-from .masks import on_sphere
 
 
 class LabelledFolder(FileDataset):

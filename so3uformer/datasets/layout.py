@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..images.panoramas import SUFFIXES
 from .files import Entry
-from .images import SUFFIXES
 
 _SPLIT_OF = {
     "train": "train", "training": "train",

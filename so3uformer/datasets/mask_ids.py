@@ -12,9 +12,9 @@ import numpy as np
 from jaxtyping import Integer
 
 from ..classes import INDOOR_CLASSES, UNLABELLED
+from ..images.masks import Mask, read_mask
 from ..palette import class_colours
 from .class_list import ClassList, Colour
-from .masks import Mask, read_mask
 
 _BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
 

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from ..geometry import random_tilt
-from .text import read_json
+from ..jsonfiles import read_json
 
 RECORD = "pose35.json"
 AUTHORS_RECORD = "pose_perturb_meta.jsonl"

@@ -12,13 +12,13 @@ from PIL.PngImagePlugin import PngImageFile, PngInfo
 
 from ..atomic import real_path, write_whole
 from ..geometry import rotate_equirect
+from ..images.masks import on_sphere
+from ..images.panoramas import SUFFIXES, StrPath, decode, encode, open_photo
+from ..images.sampling import turn_photo
 from .batch import map_files
 from .files import Entry
 from .folder import LabelledFolder
-from .images import SUFFIXES, StrPath, decode, encode, open_photo
-from .masks import on_sphere
 from .pose35 import FORMAT, RECORD, pose35_rotation, read_record
-from .sampling import turn_photo
 from .stanford import LABELS_FILE, Stanford2D3D, is_stanford2d3d, sibling
 
 _MADE_FROM = "so3uformer pose35"  # a PNG's text chunk: the checksum of the files that it was made from

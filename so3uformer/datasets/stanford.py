@@ -10,10 +10,11 @@ from PIL import Image
 
 from ..classes import INDOOR_CLASSES, UNLABELLED
 from ..geometry import rotate_equirect
+from ..images.panoramas import StrPath, decode, invalidate, open_photo
+from ..jsonfiles import read_json
 from .files import Entry, FileDataset
-from .images import StrPath, decode, invalidate, open_photo
 from .pose35 import pose35_rotation
-from .text import read_json, read_lines
+from .text import read_lines
 
 AREAS = ("1", "2", "3", "4", "5a", "5b", "6")
 TEST_AREAS = {1: ("5a", "5b"), 2: ("2", "4"), 3: ("1", "3", "6")}

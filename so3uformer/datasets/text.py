@@ -1,8 +1,6 @@
 """The small text files of a dataset."""
 
-import json
 from pathlib import Path
-from typing import Any
 
 
 def read_text(path: Path) -> str:
@@ -10,13 +8,6 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-
-
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise ValueError(f"{path} is not valid JSON: {error}") from None
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:

@@ -2,11 +2,14 @@
 
 import math
 import sys
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from .. import limits
+
+if TYPE_CHECKING:
+    import torch
 
 # A NumPy array or a torch tensor; what goes in is what comes out.
 Field = TypeVar("Field", bound=Any)
@@ -61,6 +64,12 @@ def like(array: np.ndarray, x: Any) -> Any:
     if not is_tensor(x):
         return array
     return sys.modules["torch"].from_numpy(np.require(array, requirements="W")).to(x.device)
+
+
+def upload(array: np.ndarray, device: "torch.device") -> "torch.Tensor":
+    """A small array on a device, floats as float32, without waiting for the work that is queued there."""
+    tensor = sys.modules["torch"].tensor(array.astype(np.float32) if array.dtype.kind == "f" else array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
 def take(x: Any, index: np.ndarray, axis: int = 0) -> Any:

@@ -22,6 +22,7 @@ from .arrays import (
     require_room,
     take,
 )
+from .latlon import from_latlon, is_labelled_grid, labelled_grid
 from .missing import keeping_gaps
 from .pixels import (
     bilinear_taps,
@@ -46,8 +47,12 @@ def to_sphere(
 
     Floats are sampled bilinearly, as in the paper, or filtered if the image is finer than the sphere and
     `antialias` is on. Integers count as labels, uint8 too: for a uint8 photo use `photo_to_sphere`.
-    A `rotation` turns the scene on the way, with no second resampling.
+    A `rotation` turns the scene on the way, with no second resampling. An xarray is placed by its latitudes
+    and longitudes.
     """
+    if is_labelled_grid(image):
+        values, lat, lon = labelled_grid(image)
+        return from_latlon(values, lat, lon, rank, antialias, rotation)
     return keeping_gaps(lambda image: _sample(image, icosphere(rank), antialias, rotation), image)
 
 

@@ -8,7 +8,7 @@ Every triangle is acute, so the nearest node is one of the last triangle's corne
 
 from functools import cache
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -17,7 +17,6 @@ from numba import njit
 from ..parallel import parallel_for
 from .arrays import as_numpy, read_only
 from .icosahedron import CORNERS, FACES
-from .sphere import Icosphere, icosphere
 
 # Directions descend together, a level at a time, so that no step waits for the one before it.
 _BLOCK = 256
@@ -25,8 +24,17 @@ _GRAIN = 8192
 _IDENTITY = np.eye(3)
 
 
+class SearchTables(NamedTuple):
+    """An icosphere, as the descent reads it."""
+
+    rank: int
+    edge_sums: Float[np.ndarray, "triangles 3"]
+    """|A + B|, |B + C|, |C + A| in the first face, rank after rank: row t has children 4t + 1 to 4t + 4."""
+    faces: Int[np.ndarray, "F 3"]
+
+
 def nearest_nodes(
-    sphere: Icosphere, directions: Any, turn: Float[np.ndarray, "3 3"] = _IDENTITY
+    sphere: SearchTables, directions: Any, turn: Float[np.ndarray, "3 3"] = _IDENTITY
 ) -> Int[np.ndarray, " *shape"]:
     """The node nearest to `turn` · direction."""
     directions = _as_directions(directions)
@@ -36,7 +44,7 @@ def nearest_nodes(
 
 
 def barycentric_weights(
-    sphere: Icosphere, directions: Any
+    sphere: SearchTables, directions: Any
 ) -> tuple[Int[np.ndarray, "*shape 3"], Float[np.ndarray, "*shape 3"]]:
     """The corners of each direction's triangle, and the weights of the point where it pierces it."""
     directions = _as_directions(directions)
@@ -53,9 +61,9 @@ def _as_directions(directions: Any) -> Float[np.ndarray, "*shape 3"]:
 
 
 def _run(
-    sphere: Icosphere, directions: np.ndarray, turn: np.ndarray, nodes: np.ndarray, weights: np.ndarray
+    sphere: SearchTables, directions: np.ndarray, turn: np.ndarray, nodes: np.ndarray, weights: np.ndarray
 ) -> None:
-    tables = *_first_step(), _edge_sums(sphere.rank), sphere.faces
+    tables = *_first_step(), sphere.edge_sums, sphere.faces
     inputs = read_only(directions.reshape(-1, 3)), np.array(turn, order="C"), sphere.rank
     parallel_for(_descend, len(nodes), *inputs, *tables, nodes, weights, grain=_GRAIN)
 
@@ -68,15 +76,6 @@ def _first_step() -> tuple[Float[np.ndarray, "4 3"], Int[np.ndarray, "8 4"], Flo
     signs = np.array(list(product((1, -1), repeat=3)))
     octant_faces = ((signs[:, None] * positive) @ centres.T).argmax(axis=-1)
     return positive, octant_faces, np.linalg.inv(CORNERS[FACES].transpose(0, 2, 1))
-
-
-@cache
-def _edge_sums(rank: int) -> Float[np.ndarray, "triangles 3"]:
-    """|A + B|, |B + C|, |C + A| in the first face, rank after rank: row t has children 4t + 1 to 4t + 4."""
-    corners = np.concatenate(
-        [icosphere(r).shared_points[icosphere(r).faces[: 4**r]] for r in range(rank + 1)]
-    )
-    return np.linalg.norm(corners + corners[:, [1, 2, 0]], axis=-1)
 
 
 @njit(nogil=True, cache=True, error_model="numpy")

@@ -29,12 +29,17 @@ def checked_height(height: int) -> int:
     return int(height)
 
 
+def is_two_to_one(width: int, height: int) -> bool:
+    """Whether a picture has the proportions of the whole sphere. Either side may be two pixels off."""
+    return abs(width - 2 * height) <= min(4, height // 2)
+
+
 def panorama_size(image: Any) -> tuple[int, int]:
     """(H, W) of an image of shape (H, W, C) or (H, W), if it is 2:1 to within two pixels of height."""
     if image.ndim not in (2, 3) or 0 in image.shape:
         raise ValueError(f"an image has shape (H, W, C) or (H, W), not {tuple(image.shape)}")
     height, width = image.shape[:2]
-    if abs(width - 2 * height) > 4:
+    if not is_two_to_one(width, height):
         raise ValueError(
             f"an equirectangular image is twice as wide as it is high, but this one is {width}×{height} "
             f"(its shape, {tuple(image.shape)}, is read as height, width, channels)"

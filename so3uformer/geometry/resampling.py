@@ -3,6 +3,9 @@
 `rank` is always the finer of the two. Apply a matrix to a NumPy field of shape (L, C) with `matrix @ x`.
 """
 
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
 import numpy as np
 from jaxtyping import Float, Int
 from scipy.sparse import csr_array
@@ -56,6 +59,34 @@ def geodesic_kernel(distances: Float[np.ndarray, "*batch n"], sigma: float) -> F
     if not sigma > 0:
         raise ValueError(f"sigma must be a positive angle in radians, not {sigma}")
     return np.exp(-(distances**2 - distances[..., :1] ** 2).clip(min=0) / (2 * sigma**2))
+
+
+class Sampling(NamedTuple):
+    """One design for moving between ranks."""
+
+    stem: Callable[[int], csr_array]
+    """From the input to the tokens."""
+    pool: Callable[[int], csr_array]
+    lift: Callable[[int, float], csr_array]
+    """It is given σ too."""
+    local_bins: bool = False
+    """Whether the bins of the position bias span a neighbourhood, rather than 0 to π."""
+
+
+SamplingName = Literal["midpoint", "geodesic", "symmetric"]
+SAMPLINGS = {
+    "midpoint": Sampling(keep_coarse, keep_coarse, lambda rank, _: midpoint_lift(rank)),  # SphereUFormer's
+    "geodesic": Sampling(keep_coarse, area_pool, geodesic_lift),  # the paper's
+    "symmetric": Sampling(
+        symmetric_pool, symmetric_pool, lambda rank, _: midpoint_lift(rank), local_bins=True
+    ),
+}
+
+
+def sampling_named(name: str) -> Sampling:
+    if name not in SAMPLINGS:
+        raise ValueError(f"sampling is one of {', '.join(SAMPLINGS)}, not {name!r}")
+    return SAMPLINGS[name]
 
 
 def _both_parents(rank: int) -> tuple[Int[np.ndarray, " 2*L"], Int[np.ndarray, " 2*L"]]:

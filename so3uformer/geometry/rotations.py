@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
 from .. import limits
-from .arrays import Field, as_numpy, is_continuous, require_finite, take
+from .arrays import Field, as_numpy, concatenate, is_continuous, require_finite, take
 from .missing import keeping_gaps
 from .sphere import NODE_COUNTS, Icosphere, icosphere, rank_of
 
@@ -22,9 +22,16 @@ RotationLike: TypeAlias = Any
 _ORTHOGONALITY_TOLERANCE = 2e-3
 
 
+@runtime_checkable
+class _HasMatrix(Protocol):
+    """SciPy's `Rotation`, without the time that it takes to import."""
+
+    def as_matrix(self) -> Any: ...
+
+
 def as_matrix(rotation: RotationLike) -> Float[np.ndarray, "3 3"]:
     """One rotation or mirror as a float64 matrix, orthogonal to rounding."""
-    matrix = as_numpy(rotation.as_matrix() if hasattr(rotation, "as_matrix") else rotation)
+    matrix = as_numpy(_entries(rotation))
     if matrix.shape not in ((3, 3), (1, 3, 3)):
         raise ValueError(f"a rotation is one scipy Rotation or one 3×3 matrix, not of shape {matrix.shape}")
     matrix = matrix.astype(np.float64).reshape(3, 3)
@@ -38,6 +45,20 @@ def as_matrix(rotation: RotationLike) -> Float[np.ndarray, "3 3"]:
     return matrix
 
 
+def as_matrices(rotations: RotationLike) -> Float[np.ndarray, "count 3 3"]:
+    """One rotation or any number of them: a scipy Rotation, an array of matrices, or a list of either."""
+    entries = _entries(rotations)
+    if not np.iterable(entries):
+        raise ValueError(f"expected one or more rotations, not {rotations!r}")
+    entries = list(entries)
+    is_one = len(entries) == 3 and np.ndim(_entries(entries[0])) == 1
+    return np.array([as_matrix(one) for one in ([entries] if is_one else entries)]).reshape(-1, 3, 3)
+
+
+def _entries(rotation: RotationLike) -> Any:
+    return rotation.as_matrix() if isinstance(rotation, _HasMatrix) else rotation
+
+
 def rotation_map(rank: int, rotation: RotationLike) -> Int[np.ndarray, " L"]:
     """idx(g) of Eq. 18: for each node i, the node nearest to R⁻¹·p_i. `x[idx]` is the rotated field.
 
@@ -46,14 +67,47 @@ def rotation_map(rank: int, rotation: RotationLike) -> Int[np.ndarray, " L"]:
     from .locate import nearest_nodes
 
     sphere = icosphere(rank)
-    return nearest_nodes(sphere, sphere.shared_points, turn=as_matrix(rotation).T)
+    return nearest_nodes(sphere.search_tables, sphere.shared_points, turn=as_matrix(rotation).T)
 
 
-def rotate_nodes(x: Shaped[Field, "*batch L C"], rotation: RotationLike) -> Shaped[Field, "*batch L C"]:
-    """Rotate a field, (..., L, C) or (L,), or labels, (..., L), by `rotation_map`. Nothing is blended."""
-    return keeping_gaps(
-        lambda x: take(x, rotation_map(sphere_of(x).rank, rotation), axis=node_axis(x)), x, blends=False
-    )
+def rotate_nodes(
+    x: Shaped[Field, "*batch L C"], rotation: RotationLike, *, interpolate: bool = False
+) -> Shaped[Field, "*batch L C"]:
+    """Rotate a field, (..., L, C) or (L,), or labels, (..., L).
+
+    Args:
+        rotation: One for all, or B of them: then `x` is a batch of B fields, or one field, and B come back.
+        interpolate: Blend floats linearly within each triangle, instead of moving them by `rotation_map`.
+    """
+    matrices = as_matrices(rotation)
+
+    def turn(x: Any, matrix: Float[np.ndarray, "3 3"]) -> Any:
+        sphere, axis = sphere_of(x), node_axis(x)
+        if not interpolate:
+            return take(x, rotation_map(sphere.rank, matrix), axis=axis)
+        if not is_continuous(x):
+            raise ValueError(f"{x.dtype} values are labels, which cannot be interpolated")
+        from .taps import Taps, weighted_sum
+
+        require_finite(x, "the field")
+        # A matrix product would wake BLAS's own threads.
+        taps = Taps.from_rows(*sphere.barycentric(np.einsum("ic,cd->id", sphere.shared_points, matrix)))
+        return weighted_sum(x.reshape(-1, len(sphere), x.shape[-1] if x.ndim > 1 else 1), taps).reshape(
+            x.shape
+        )
+
+    def turn_all(x: Any) -> Any:
+        if len(matrices) == 1:
+            return turn(x, matrices[0])
+        batch = x if node_axis(x) else x[None, :, None] if x.ndim == 1 else x[None]
+        if len(batch) not in (1, len(matrices)):
+            raise ValueError(
+                f"give one rotation, or one for each of the {len(batch)} fields, not {len(matrices)}"
+            )
+        turned = concatenate([turn(batch[n % len(batch)], matrix)[None] for n, matrix in enumerate(matrices)])
+        return turned[..., 0] if x.ndim == 1 else turned
+
+    return keeping_gaps(turn_all, x, blends=interpolate)
 
 
 def node_axis(x: Any) -> int:

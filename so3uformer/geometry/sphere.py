@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache, cached_property
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -11,6 +11,9 @@ from jaxtyping import Float, Int
 from .. import limits
 from . import icosahedron
 from .arrays import Field, like, read_only
+
+if TYPE_CHECKING:  # it brings numba, which is slow to import
+    from .locate import SearchTables
 
 MAX_RANK = 9
 NODE_COUNTS = tuple(10 * 4**rank + 2 for rank in range(MAX_RANK + 1))
@@ -131,6 +134,27 @@ class Icosphere:
         areas = np.bincount(self.faces.ravel(), np.repeat(face_areas / 3, 3))
         return read_only(areas / areas.mean())
 
+    @cached_property
+    def curve_order(self) -> Int[np.ndarray, " L"]:
+        """The nodes along a Morton curve, on which those that are close on the sphere are mostly close."""
+        cells = ((self.shared_points + 1) * 511.5).astype(np.int32)
+        spread = sum((np.arange(1024) >> bit & 1) << 3 * bit for bit in range(10))
+        return read_only(np.argsort(np.take(spread, cells) @ [1, 2, 4], kind="stable"))
+
+    @cached_property
+    def curve_position(self) -> Int[np.ndarray, " L"]:
+        """Where each node is in `curve_order`."""
+        return read_only(np.argsort(self.curve_order))
+
+    @cached_property
+    def search_tables(self) -> "SearchTables":
+        """What `locate` needs to find a direction on this mesh."""
+        from .locate import SearchTables
+
+        ranks = [icosphere(rank) for rank in range(self.rank + 1)]
+        corners = np.concatenate([each.shared_points[each.faces[: 4**each.rank]] for each in ranks])
+        return SearchTables(self.rank, np.linalg.norm(corners + corners[:, [1, 2, 0]], axis=-1), self.faces)
+
     @property
     def symmetries(self) -> Float[np.ndarray, "120 3 3"]:
         """The matrices that take nodes to nodes: the identity, 59 more rotations, then 60 mirrors."""
@@ -153,7 +177,7 @@ class Icosphere:
         """The node nearest to each direction, exactly. Directions need not be of unit length."""
         from .locate import nearest_nodes
 
-        return like(nearest_nodes(self, directions), directions)
+        return like(nearest_nodes(self.search_tables, directions), directions)
 
     def barycentric(
         self, directions: Float[Field, "*shape 3"]
@@ -161,7 +185,7 @@ class Icosphere:
         """The corners of the triangle that each direction passes through, and their weights (sum 1)."""
         from .locate import barycentric_weights
 
-        nodes, weights = barycentric_weights(self, directions)
+        nodes, weights = barycentric_weights(self.search_tables, directions)
         return like(nodes, directions), like(weights, directions)
 
 

@@ -4,15 +4,19 @@ from .attention import neighbourhood_attention, return_slots
 from .backend import use_reference
 from .linear import linear
 from .norm import layer_norm
-from .resample import SparseMap
-from .tables import Tables
+from .sparse import SparseMap, resample, sparse_tables
+from .tables import Arrays, Tables, shared
 
 __all__ = [
+    "Arrays",
     "SparseMap",
     "Tables",
     "layer_norm",
     "linear",
     "neighbourhood_attention",
+    "resample",
     "return_slots",
+    "shared",
+    "sparse_tables",
     "use_reference",
 ]

@@ -38,7 +38,8 @@ def use_reference() -> Iterator[None]:
 
 def has_kernel(x: Tensor) -> bool:
     """Whether a compiled kernel serves this tensor's device and dtype."""
-    return not _choice.reference and x.dtype in _KERNEL_DTYPES.get(x.device.type, ())
+    is_plain = _choice.reference or torch.compiler.is_exporting()  # an exported graph must stand alone
+    return not is_plain and x.dtype in _KERNEL_DTYPES.get(x.device.type, ())
 
 
 def accumulator(x: Tensor) -> torch.dtype:

@@ -1,7 +1,7 @@
-"""Linear layers over very many rows, with the GELU or residual sum that follows them.
+"""Linear layers over very many rows, with the GELU that follows them.
 
 On the CPU they go to oneDNN, which ships inside PyTorch: it uses AVX-512 on AMD processors too, where the MKL
-behind `torch.mm` does not, and it applies what follows while a tile is still in registers. On CUDA in half
+behind `torch.mm` does not, and it applies the GELU while a tile is still in registers. On CUDA in half
 precision, one kernel gives both parameters' gradients: PyTorch's sum for the bias is slower than the product.
 """
 
@@ -12,12 +12,11 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
+from .. import hooks
 from . import reference
 from .backend import define, has_kernel
 
-_DTYPES: dict[str, tuple[torch.dtype, ...]] = {"cuda": (torch.bfloat16, torch.float16)}
-if torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX"):
-    _DTYPES["cpu"] = (torch.float32, *[torch.bfloat16] * torch.ops.mkldnn._is_mkldnn_bf16_supported())
+_CUDA_DTYPES = (torch.bfloat16, torch.float16)
 
 
 def linear(
@@ -26,25 +25,20 @@ def linear(
     bias: Float[Tensor, " outputs"] | None = None,
     *,
     gelu: bool = False,
-    add: Float[Tensor, "*rows outputs"] | None = None,
 ) -> Float[Tensor, "*rows outputs"]:
-    """x·Wᵀ + b, then the exact GELU if `gelu`, then plus `add`."""
+    """x·Wᵀ + b, then the exact GELU if `gelu`."""
     device = x.device.type
     if torch.compiler.is_compiling() or not has_kernel(x) or x.dtype == torch.float64 or not x.numel():
-        return reference.linear(x, weight, bias, gelu, add)
+        return reference.linear(x, weight, bias, gelu)
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
-    if dtype not in _DTYPES.get(device, ()):
-        return reference.linear(x, weight, bias, gelu, add)
+    if dtype not in (hooks.onednn_dtypes() if x.is_cpu else _CUDA_DTYPES):
+        return reference.linear(x, weight, bias, gelu)
     x = x.to(dtype).contiguous()
 
     if torch.is_grad_enabled() or not x.is_cpu:
         y = _Linear.apply(x, weight, bias)
-        y = F.gelu(y) if gelu else y
-    elif add is not None and not gelu and add.dtype == dtype:
-        return torch.ops.mkldnn._linear_pointwise.binary(x, add, *_like(x, weight, bias), "add")
-    else:
-        y = _product(x, *_like(x, weight, bias), gelu=gelu)
-    return y if add is None else add + y
+        return F.gelu(y) if gelu else y
+    return _product(x, *_like(x, weight, bias), gelu=gelu)
 
 
 def _like(x: Tensor, weight: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor | None]:
@@ -53,10 +47,8 @@ def _like(x: Tensor, weight: Tensor, bias: Tensor | None) -> tuple[Tensor, Tenso
 
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
     if not x.is_cpu:
-        return reference.linear(x, weight, bias, gelu, None)
-    return torch.ops.mkldnn._linear_pointwise(
-        x, weight.contiguous(), bias, "gelu" if gelu else "none", [], "none"
-    )
+        return reference.linear(x, weight, bias, gelu)
+    return hooks.onednn_linear(x, weight.contiguous(), bias, gelu)
 
 
 class _Linear(torch.autograd.Function):

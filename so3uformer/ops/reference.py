@@ -8,6 +8,13 @@ from torch import Tensor
 NORM_EPSILON = 1e-5
 
 
+def gather(
+    x: Float[Tensor, "*batch nodes channels"], index: Int[Tensor, "rows K"]
+) -> Float[Tensor, "*batch rows K channels"]:
+    """The values at the nodes that `index` names, and those of node 0 for its padding (-1)."""
+    return x.index_select(-2, index.clamp(min=0).flatten()).unflatten(-2, index.shape)
+
+
 def content_logits(
     qkv: Float[Tensor, "batch nodes 3 heads d"],
     scale: Float[Tensor, " heads"],
@@ -15,14 +22,16 @@ def content_logits(
 ) -> Float[Tensor, "batch heads nodes K"]:
     """τ·⟨q_i, k_j⟩ for unit queries and keys (Eqs. 2 and 3)."""
     q, k = F.normalize(qkv[:, :, 0], dim=-1), F.normalize(qkv[:, :, 1], dim=-1)
-    return scale[:, None, None] * torch.einsum("bihd,bikhd->bhik", q, k[:, neighbours])
+    return (
+        scale[:, None, None] * (gather(k.transpose(1, 2), neighbours) @ q.transpose(1, 2)[..., None])[..., 0]
+    )
 
 
 def steering_logits(
     direction: Float[Tensor, "batch nodes 2 heads"], offsets: Float[Tensor, "2 nodes K"]
 ) -> Float[Tensor, "batch heads nodes K"]:
     """⟨d_i, z_ij⟩: how far neighbour j lies along the direction in which a head looks."""
-    return torch.einsum("bich,cik->bhik", direction, offsets)
+    return (direction.permute(0, 3, 2, 1)[..., None] * offsets).sum(dim=2)
 
 
 def attention_weights(
@@ -45,7 +54,9 @@ def neighbourhood_attention(
     if direction is not None and offsets is not None:
         logits = logits + steering_logits(direction, offsets)
     weights = attention_weights(logits, neighbours).to(qkv.dtype)
-    return torch.einsum("bhik,bikhd->bihd", weights, qkv[:, :, 2][:, neighbours])
+    return (weights[..., None, :] @ gather(qkv[:, :, 2].transpose(1, 2), neighbours))[..., 0, :].transpose(
+        1, 2
+    )
 
 
 def resample(
@@ -54,7 +65,7 @@ def resample(
     weight: Float[Tensor, "outputs n"],
 ) -> Float[Tensor, "batch outputs channels"]:
     """y_i = Σ_n weight_in · x[index_in]. Padding (-1) has weight 0."""
-    return (x[:, index] * weight[:, :, None]).sum(dim=2).to(x.dtype)
+    return (gather(x, index) * weight[:, :, None]).sum(dim=2).to(x.dtype)
 
 
 def layer_norm(
@@ -64,7 +75,6 @@ def layer_norm(
         return F.layer_norm(x, weight.shape, weight.to(x.dtype), bias.to(x.dtype), NORM_EPSILON)
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor | None, gelu: bool, add: Tensor | None) -> Tensor:
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None, gelu: bool) -> Tensor:
     y = F.linear(x, weight, bias)
-    y = F.gelu(y) if gelu else y
-    return y if add is None else add + y
+    return F.gelu(y) if gelu else y

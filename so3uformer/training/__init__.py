@@ -1,1 +1,1 @@
-"""The training loop, its losses and checkpoints, and the scores and stress test of the paper."""
+"""The training loop, run folders, and the stress test of the paper."""

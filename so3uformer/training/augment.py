@@ -10,11 +10,14 @@ from torch import Tensor
 
 from ..datasets.base import Sample
 from ..geometry import icosphere, pixel_directions, random_rotations, random_tilt, rank_of, rotation_map
+from ..geometry.arrays import upload
+from ..tasks.base import Task, Turn
 from .config import TrainConfig
-from .devices import upload
 
 
-def draw_rotations(rng: np.random.Generator, config: TrainConfig) -> Float[np.ndarray, "batch 3 3"]:
+def draw_rotations(
+    rng: np.random.Generator, config: TrainConfig, mirrors: bool = True
+) -> Float[np.ndarray, "batch 3 3"]:
     """One orthogonal matrix for each panorama of a batch: a mirror, then a yaw, then a tilt."""
     count = config.batch_size
     if config.rotate == "any":
@@ -24,7 +27,7 @@ def draw_rotations(rng: np.random.Generator, config: TrainConfig) -> Float[np.nd
         matrices = Rotation.from_rotvec(yaw * [0, 0, 1]).as_matrix()
     if config.rotate == "tilt":
         matrices = np.stack([random_tilt(rng, config.max_tilt).as_matrix() for _ in range(count)]) @ matrices
-    if config.flip:
+    if config.flip and mirrors:
         matrices[:, :, 1] *= rng.choice([-1, 1], (count, 1))
     return matrices
 
@@ -66,20 +69,14 @@ def _cell_picture(rank: int, device: torch.device) -> tuple[Tensor, Tensor, Tens
     )
 
 
-def rotate_batch(batch: Sample, matrices: Float[np.ndarray, "batch 3 3"]) -> Sample:
-    """Turn each panorama, with its labels and its up, by nearest nodes. One matrix turns them all."""
-    device = batch.rgb.device
-    maps = node_maps(rank_of(batch.labels.shape[1]), matrices, device).expand_as(batch.labels)
-    return Sample(
-        batch.rgb.gather(1, maps[..., None].expand_as(batch.rgb)),
-        batch.labels.gather(1, maps),
-        rotate_up(batch.up, matrices),
-    )
+def make_turn(rank: int, matrices: Float[np.ndarray, "#batch 3 3"], device: torch.device) -> Turn:
+    return Turn(node_maps(rank, matrices, device), upload(matrices, device))
 
 
-def rotate_up(up: Float[Tensor, "batch 3"], matrices: Float[np.ndarray, "batch 3 3"]) -> Tensor:
-    """R·up: gravity turns with the picture."""
-    return (upload(matrices, up.device) * up[:, None]).sum(-1)
+def turn_batch(batch: Sample, matrices: Float[np.ndarray, "#batch 3 3"], task: Task) -> Sample:
+    """Turn each panorama by nearest nodes, with its targets and its up. One matrix turns them all."""
+    turn = make_turn(rank_of(batch.rgb.shape[1]), matrices, batch.rgb.device)
+    return Sample(turn.move(batch.rgb), task.turn(batch.labels, turn), turn.vectors(batch.up))
 
 
 def draw_jitter(rng: np.random.Generator, config: TrainConfig) -> Float[np.ndarray, "batch 5"]:

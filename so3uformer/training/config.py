@@ -64,7 +64,7 @@ class TrainConfig:
     max_tilt
         The largest tilt of `rotate="tilt"`, in degrees.
     flip
-        Mirror half of the panoramas left to right.
+        Mirror half of the panoramas left to right, if the task allows it.
     jitter
         The strength of random exposure, white balance, saturation and gamma; 1 is strong.
     seed
@@ -76,7 +76,7 @@ class TrainConfig:
     checkpoint_blocks
         Recompute activations in the backward pass, to save memory.
     cuda_graph
-        On a single GPU, replay the whole step as one CUDA graph.
+        On a single GPU, replay the whole step of one of our networks as one CUDA graph.
     compile
         Pass the model and the losses through `torch.compile`.
     device

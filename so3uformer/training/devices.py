@@ -5,7 +5,6 @@ import os
 from dataclasses import dataclass
 from typing import Any, Self, get_args
 
-import numpy as np
 import torch
 import torch.distributed as dist
 from torch import Tensor
@@ -38,12 +37,6 @@ def autocast(precision: Precision, device: torch.device) -> torch.autocast:
     enabled = precision == "bfloat16" or (precision == "auto" and native)
     # Casts of the weights must not be cached across the capture of a CUDA graph.
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled, cache_enabled=False)
-
-
-def upload(array: np.ndarray, device: torch.device) -> Tensor:
-    """A small array as float32 on the device, without waiting for the work that is queued there."""
-    tensor = torch.tensor(array, dtype=torch.float32)
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Where a model is rotated and scored. As in the paper, each kind of model stays in its own domain."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
@@ -7,93 +8,116 @@ import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
-from torch.utils.data import default_collate
 
-from ..datasets.base import Sample, SphereDataset
-from ..geometry import icosphere, rotate_equirect, to_equirect
-from ..model.prediction import best_class
-from .augment import rotate_batch, rotate_up
-from .metrics import check_labels
+from ..datasets.adapters import as_dataset
+from ..datasets.base import Picture, Sample, SphereDataset
+from ..geometry import icosphere, pixel_area_weights, rotate_equirect
+from ..geometry.arrays import upload
+from ..models.base import Model
+from ..tasks.base import Task
+from ..tasks.labels import SemanticSegmentation
+from ..tasks.metrics import check_labels
+from .feed import Feed
 
 Matrix = Float[np.ndarray, "3 3"]
 
 
-class Nodes:
-    """The nodes of an icosphere, turned by the nearest-node map."""
+class Domain(ABC):
+    """A model and a dataset, at the points where the two meet."""
 
-    def __init__(self, model: Any, dataset: SphereDataset, device: torch.device) -> None:
-        self.model, self.dataset, self.device = model, dataset, device
-        self.areas = torch.tensor(icosphere(dataset.rank).area_weights, device=device)
-        self.description = f"nodes of rank {dataset.rank}"
-        self.draws = hasattr(dataset, "batch")
-        self.ignored = model.config.ignore_index, dataset.ignore_index
+    dataset: SphereDataset
+    task: Task
+    device: torch.device
+    areas: Float[Tensor, " points"]
+    description: str
 
+    @abstractmethod
     def load(self, indices: list[int], matrix: Matrix | None = None) -> Sample:
         """The panoramas; with a matrix, drawn afresh under it."""
-        dataset: Any = self.dataset
-        if self.draws:
-            matrices = None if matrix is None else np.repeat(matrix[None], len(indices), axis=0)
-            return dataset.batch(indices, matrices, self.device)
-        return Sample(*(field.to(self.device) for field in default_collate([dataset[i] for i in indices])))
 
+    @abstractmethod
     def turn(self, batch: Sample, matrix: Matrix) -> Sample:
         """Resample the panoramas under a rotation."""
-        return rotate_batch(batch, matrix[None])
 
-    def predict(self, rgb: Tensor) -> tuple[Tensor, Tensor | None]:
-        """The labels, and up if the model infers it."""
-        prediction = self.model.predict(rgb)
-        if self.dataset.ignore_index in (None, self.model.config.ignore_index):
-            return prediction.labels, prediction.up
-        return best_class(prediction.logits, *self.ignored), prediction.up
+    @abstractmethod
+    def predict(self, x: Tensor) -> tuple[Tensor, Tensor | None]:
+        """The task's answers, and up if the model infers it."""
 
 
-class Pixels:
-    """Equirectangular images, turned by inverse mapping. Its samples hold (H, W) pixels instead of nodes."""
+class Nodes(Domain):
+    """The nodes of an icosphere, turned by the nearest-node map."""
 
-    def __init__(
-        self, model: Callable[[Tensor], Tensor], dataset: SphereDataset, device: torch.device, height: int
-    ) -> None:
-        self.model, self.dataset, self.device, self.height = model, dataset, device, height
-        colatitude = (torch.arange(height, dtype=torch.float64, device=device) + 0.5) * (np.pi / height)
-        self.areas = colatitude.sin()[:, None].expand(height, 2 * height)
-        self.description = f"pixels of {2 * height}×{height}"
-        self.draws = hasattr(dataset, "batch") and hasattr(dataset, "image")
-        self.ignored = (dataset.ignore_index,)
+    def __init__(self, model: Model, dataset: Any, device: torch.device) -> None:
+        self._model, self._feed = model, Feed(dataset, model.config.rank, model.task, device)
+        self.dataset, self.task, self.device = self._feed.dataset, self._feed.task, device
+        self.areas = torch.tensor(icosphere(model.config.rank).area_weights, device=device)
+        self.description = f"nodes of rank {model.config.rank}"
 
     def load(self, indices: list[int], matrix: Matrix | None = None) -> Sample:
-        """The panoramas; with a matrix, drawn afresh under it."""
-        rgb, labels, up = zip(*(self._image(index, matrix) for index in indices), strict=True)
-        return Sample(self._stack(rgb).float(), self._stack(labels), self._stack(up).float())
+        return self._feed.load(indices, None if matrix is None else matrix[None])
 
     def turn(self, batch: Sample, matrix: Matrix) -> Sample:
-        """Resample the panoramas under a rotation: colour bilinearly, labels by nearest pixel."""
-        rgb, labels = ([rotate_equirect(image, matrix) for image in x.cpu().numpy()] for x in batch[:2])
-        return Sample(self._stack(rgb), self._stack(labels), rotate_up(batch.up, matrix[None]))
+        return self._feed.turn(batch, matrix[None])
 
-    def predict(self, rgb: Tensor) -> tuple[Tensor, None]:
-        """The labels, from a model's scores or labels."""
-        answer = torch.as_tensor(self.model(rgb.permute(0, 3, 1, 2).contiguous()), device=self.device)
-        batch, height, width, _ = rgb.shape
-        classes = len(self.dataset.classes)
-        if answer.shape == (batch, classes, height, width):
-            return best_class(answer.float().movedim(1, -1), *self.ignored), None
-        if answer.shape != (batch, height, width):
+    def predict(self, x: Tensor) -> tuple[Tensor, Tensor | None]:
+        labels, logits, up = self._model.predict(x)
+        return labels if self.dataset.ignore_index == self._model.config.ignore_index else self.task.decide(
+            logits
+        ), up
+
+
+class Pixels(Domain):
+    """Equirectangular images, turned by inverse mapping. Its samples hold pixels, row after row."""
+
+    def __init__(
+        self, model: Callable[[Tensor], Tensor], dataset: Any, device: torch.device, height: int
+    ) -> None:
+        self.dataset, self.device = as_dataset(dataset), device
+        self._model, self._shape = model, (height, 2 * height)
+        if not isinstance(model, Model) and not self.dataset.classes:
+            raise ValueError("to score an equirectangular model, the dataset must name its classes")
+        task = model.task if isinstance(model, Model) else SemanticSegmentation(self.dataset.classes, None)
+        if not isinstance(task, SemanticSegmentation):
+            raise ValueError("height= is for models that give a class for each pixel")
+        self.task = task.fit(self.dataset.classes, self.dataset.ignore_index)
+        self.areas = torch.tensor(pixel_area_weights(height).ravel(), device=device)
+        self.description = f"pixels of {2 * height}×{height}"
+
+    def load(self, indices: list[int], matrix: Matrix | None = None) -> Sample:
+        rgb, labels, up = map(
+            self._stack, zip(*(self._image(index, matrix) for index in indices), strict=True)
+        )
+        return Sample(
+            rgb.flatten(1, 2).float(), self.task.targets(labels.flatten(1), len(self.areas)), up.float()
+        )
+
+    def turn(self, batch: Sample, matrix: Matrix) -> Sample:
+        """Colour bilinearly, and labels by nearest pixel."""
+        pictures = (x.unflatten(1, self._shape).cpu().numpy() for x in batch[:2])
+        rgb, labels = (
+            self._stack([rotate_equirect(one, matrix) for one in x]).flatten(1, 2) for x in pictures
+        )
+        return Sample(rgb, labels, (upload(matrix, self.device) * batch.up[:, None]).sum(-1))
+
+    def predict(self, x: Tensor) -> tuple[Tensor, None]:
+        answer = torch.as_tensor(self._model(x.mT.unflatten(2, self._shape).contiguous()), device=self.device)
+        scores, labels = (len(x), self.task.outputs, *self._shape), (len(x), *self._shape)
+        if answer.shape == scores:
+            return self.task.decide(answer.flatten(2).mT.float()), None
+        if answer.shape != labels:
             raise ValueError(
-                f"the model must return scores of shape {(batch, classes, height, width)} or labels of shape "
-                f"{(batch, height, width)}, not {tuple(answer.shape)}"
+                f"the model must return scores of shape {scores} or labels of shape {labels}, not "
+                f"{tuple(answer.shape)}"
             )
-        check_labels(answer, classes, "the model's answer", where=torch.tensor(True, device=self.device))
-        return answer, None
+        check_labels(
+            answer, self.task.outputs, "the model's answer", where=torch.tensor(True, device=self.device)
+        )
+        return answer.flatten(1), None
 
-    def _image(self, index: int, matrix: Matrix | None) -> Any:
-        dataset: Any = self.dataset
-        if matrix is not None:
-            return dataset.image(index, self.height, matrix)
-        if hasattr(dataset, "image"):
-            return dataset.image(index, self.height)
-        rgb, labels, up = dataset[index]
-        return to_equirect(rgb, self.height), to_equirect(labels, self.height), up
+    def _image(self, index: int, matrix: Matrix | None) -> Picture:
+        if matrix is not None and (drawer := self.dataset.drawer()):
+            return drawer.image(index, self._shape[0], matrix)
+        return self.dataset.true_image(index, self._shape[0])
 
     def _stack(self, arrays: Any) -> Tensor:
         return torch.from_numpy(np.stack(arrays)).to(self.device)

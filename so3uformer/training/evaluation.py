@@ -1,28 +1,28 @@
-"""Base mIoU and the SO(3) stress test of section 4.1."""
+"""The base score, and the SO(3) stress test of section 4.1."""
 
 import os
 from collections.abc import Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
 import numpy as np
 import torch
 from jaxtyping import Float
 from scipy.spatial.transform import Rotation
-from torch import Tensor, nn
+from torch import nn
 from tqdm.auto import tqdm
 
 from .. import limits
-from ..datasets.base import SphereDataset
-from ..geometry import as_matrix, random_rotations, stress_rotations
+from ..geometry import as_matrices, random_rotations, stress_rotations
+from ..models.base import Model, as_model
+from ..models.files import load
 from ..modes import evaluating
-from ..weights import load
-from .batches import fit_dataset, without_ignored
+from ..tasks.metrics import up_error
+from ..tasks.report import Report
 from .config import Precision, check_choice
 from .devices import Team, autocast, choose_device
-from .domains import Nodes, Pixels
-from .metrics import confusion_matrix, up_error
-from .report import Report
+from .domains import Domain, Nodes, Pixels
+from .feed import no_label
 
 Draw = Literal["paper", "uniform"]
 TILTS = (15.0, 35.0, 60.0, 90.0, 135.0, 180.0)
@@ -32,7 +32,7 @@ _POINTS_PER_BATCH = {"cpu": 2**15, "cuda": 2**21}  # a CPU's cache, or enough to
 
 def evaluate(
     model: Any,
-    dataset: SphereDataset,
+    dataset: Any,
     rotations: int | Rotation | Sequence[Any] = 30,
     *,
     draw: Draw = "paper",
@@ -50,7 +50,7 @@ def evaluate(
     Args:
         model: A model, or a name or path for `load`. With `height`, any equirectangular model. Every
             module that it calls is in eval mode meanwhile.
-        dataset: It is resampled to the model's rank, and must have the model's classes.
+        dataset: A `SphereDataset`, which is resampled to the model's rank, or any torch dataset of (x, y).
         rotations: How many to draw, or the rotations themselves.
         draw: "paper" draws Euler angles as the paper does, which is not uniform on SO(3); "uniform" is.
         tilts: The angles, in degrees about horizontal axes, of the curve against tilt.
@@ -61,102 +61,101 @@ def evaluate(
 
     In a process group every process must call this: they share the panoramas, and all get the report.
     """
-    weights = getattr(model, "origin", "as given")
+    weights = "as given"
     if isinstance(model, str | os.PathLike):
         model, weights, device = load(model), str(model), str(choose_device(device))
+    elif isinstance(model, Model):
+        weights = model.origin
     if isinstance(model, nn.Module) and device is not None:
         model.to(choose_device(device))
     parameter = next(model.parameters(), None) if isinstance(model, nn.Module) else None
     place = choose_device(device or "cpu") if parameter is None else parameter.device
 
-    domain = _domain(model, dataset, place, height)
-    if afresh and not domain.draws:
-        raise ValueError(f"afresh needs generated rooms; {type(dataset).__name__} can only be resampled")
+    domain: Domain
+    if height is not None:
+        domain = Pixels(model, dataset, place, limits.whole_number("height", height, 2, 8192))
+    else:
+        try:
+            model = as_model(model)
+        except ValueError as error:
+            raise ValueError(f"{error}; for an equirectangular one, give height=") from None
+        domain = Nodes(model, dataset, place)
+    if afresh and not domain.dataset.drawer():
+        raise ValueError(f"afresh needs generated rooms; {domain.dataset.name} can only be resampled")
     if batch_size is None:
-        batch_size = min(max(_POINTS_PER_BATCH[place.type] // domain.areas.numel(), 1), 128)
+        batch_size = min(max(_POINTS_PER_BATCH[place.type] // len(domain.areas), 1), 128)
     limits.whole_number("batch_size", batch_size, 1, limits.BATCH)
     stress, tilted = _stress_matrices(rotations, draw, seed), _tilt_matrices(tilts, seed)
 
     with evaluating(model):
-        counts, areas, errors = _score(domain, [*stress, *tilted], afresh, batch_size, precision, progress)
+        tallies, errors = _score(domain, [*stress, *tilted], afresh, batch_size, precision, progress)
 
     end = 1 + len(stress)
-    config = getattr(model, "config", None)
-    return Report(
-        model=getattr(config, "name", None) or getattr(model, "__name__", type(model).__name__),
+    return domain.task.report(
+        model=model.config.name
+        if isinstance(model, Model)
+        else getattr(model, "__name__", type(model).__name__),
         weights=weights,
-        data=f"{type(dataset).__name__}, {len(dataset)} panoramas, {domain.description}",
+        data=f"{domain.dataset.name}, {len(domain.dataset)} panoramas, {domain.description}",
         method=f"{draw if isinstance(rotations, Integral) else 'given'} rotations, "
         + ("ray-cast afresh" if afresh else "resampled"),
-        classes=tuple(dataset.classes),
+        task=domain.task,
         rotations=stress,
-        confusions=counts[:end],
-        area_confusions=areas[:end],
+        tallies=tallies[:end],
         up_errors=errors[:end],
         tilts=tuple(map(float, tilts)),
-        tilt_confusions=counts[end:].reshape(len(tilts), _AXES_PER_TILT, *counts.shape[1:]),
+        tilt_tallies=tallies[end:].reshape(len(tilts), _AXES_PER_TILT, *tallies.shape[1:]),
     )
 
 
-def _domain(model: Any, dataset: SphereDataset, device: torch.device, height: int | None) -> Nodes | Pixels:
-    if height is not None:
-        dataset.check_labelled()
-        return Pixels(model, dataset, device, limits.whole_number("height", height, 2, 8192))
-    if not hasattr(model, "predict"):
-        raise ValueError(
-            f"{type(model).__name__} is not a model on the sphere; for an equirectangular one, give height="
-        )
-    return Nodes(model, fit_dataset(dataset, model.config), device)
-
-
 def _score(
-    domain: Nodes | Pixels,
+    domain: Domain,
     matrices: list[np.ndarray],
     afresh: bool,
     batch_size: int,
     precision: Precision,
     progress: bool,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Confusions by count and by area, and errors of up: first unturned, then under each matrix."""
-    team, device = Team.current(), domain.device
-    panoramas, classes, views = len(domain.dataset), len(domain.dataset.classes), [None, *matrices]
-    counts = torch.zeros(len(views), classes, classes, dtype=torch.int64, device=device)
-    areas = torch.zeros_like(counts, dtype=torch.float64)
-    errors = torch.zeros(len(views), panoramas, device=device)
+) -> tuple[np.ndarray, np.ndarray]:
+    """The task's tallies and the errors of up: first unturned, then under each matrix."""
+    team, device, task = Team.current(), domain.device, domain.task
+    panoramas, views = len(domain.dataset), [None, *matrices]
     mine = range(panoramas)[team.share(panoramas)]
-    hidden = not (progress and team.leads)
+    scored = mine or range(1)  # a process with no panorama still has to find the shape of a tally
+    tallies: list[Any] = [0] * len(views)
+    errors = torch.zeros(len(views), panoramas, device=device)
+    has_target, hidden = False, not (progress and team.leads)
 
-    with tqdm(desc="evaluate", total=len(mine) * len(views), disable=hidden, leave=False, delay=1) as bar:
-        for start in range(0, len(mine), batch_size):
-            indices = list(mine[start : start + batch_size])
+    with tqdm(desc="evaluate", total=len(scored) * len(views), disable=hidden, leave=False, delay=1) as bar:
+        for start in range(0, len(scored), batch_size):
+            indices = list(scored[start : start + batch_size])
             unturned = domain.load(indices)
+            has_target = has_target or task.has_target(unturned.labels)
             for view, matrix in enumerate(views):
                 batch = unturned
                 if matrix is not None:
                     batch = domain.load(indices, matrix) if afresh else domain.turn(unturned, matrix)
                 with autocast(precision, device):
-                    labels, up = domain.predict(batch.rgb)
-                truth = without_ignored(batch.labels, *domain.ignored)
-                counts[view] += confusion_matrix(labels, truth, classes)
-                areas[view] += confusion_matrix(labels, truth, classes, domain.areas)
-                error: Tensor | float = torch.nan if up is None else up_error(up, batch.up)
-                errors[view, indices[0] : indices[-1] + 1] = error
+                    answers, up = domain.predict(batch.rgb)
+                tallies[view] += torch.as_tensor(
+                    task.tally(answers, batch.labels, domain.areas), device=device
+                ).double()
+                errors[view, indices[0] : indices[-1] + 1] = (
+                    torch.nan if up is None else up_error(up, batch.up)
+                )
                 bar.update(len(indices))
-    return team.sum(counts).cpu().numpy(), team.sum(areas).cpu().numpy(), team.sum(errors).cpu().numpy()
+    results = torch.stack(tallies), errors, torch.tensor(float(has_target), device=device)
+    added, errors, labelled = (team.sum(x if mine else torch.zeros_like(x)) for x in results)
+    if not labelled:
+        raise no_label(domain.dataset)
+    return added.cpu().numpy(), errors.cpu().numpy()
 
 
 def _stress_matrices(rotations: Any, draw: Draw, seed: int) -> Float[np.ndarray, "rotations 3 3"]:
     check_choice("draw", draw, get_args(Draw))
-    if isinstance(rotations, Integral):
+    if isinstance(rotations, Real):
         count = limits.whole_number("the number of rotations", rotations, 0, limits.ROTATIONS)
         rotations = (stress_rotations if draw == "paper" else random_rotations)(count, seed) if count else []
-    if isinstance(rotations, Rotation):
-        return rotations.as_matrix().reshape(-1, 3, 3)
-    if not np.iterable(rotations):
-        raise ValueError(f"rotations must be a whole number or some rotations, not {rotations!r}")
-    if getattr(rotations, "shape", None) == (3, 3):
-        rotations = [rotations]
-    return np.array([as_matrix(rotation) for rotation in rotations]).reshape(-1, 3, 3)
+    return as_matrices(rotations)
 
 
 def _tilt_matrices(tilts: Sequence[float], seed: int) -> Float[np.ndarray, "turns 3 3"]:

@@ -12,22 +12,13 @@ from filelock import FileLock, Timeout
 
 from ..atomic import write_whole
 from ..integrity import checksum, read_torch_file
-from ..model.base import Model
-from ..weights import can_save, save
+from ..jsonfiles import plain, read_json, write_json
+from ..models.base import Model
+from ..models.files import can_save, save
 
 FORMAT = 1
 _CHECKPOINT_KEYS = {"step", "model", "optimiser", "torch_rng", "history", "best", "best_record"}
 _FILES = ("checkpoint.pt", "metrics.jsonl", "last.safetensors", "best.safetensors")
-
-
-def write_json(path: Path, value: Any) -> None:
-    """`write_whole` for JSON."""
-    write_whole(path, (json.dumps(plain(value), indent=1) + "\n").encode())
-
-
-def plain(value: Any) -> Any:
-    """`value` as it comes back from a JSON file: lists, Python's own numbers, and None for NaN."""
-    return json.loads(json.dumps(value, default=lambda array: array.tolist()), parse_constant=lambda _: None)
 
 
 def check_same(path: Path, stored: Any, identity: dict[str, Any]) -> None:
@@ -42,14 +33,6 @@ def check_same(path: Path, stored: Any, identity: dict[str, Any]) -> None:
         raise FileExistsError(
             f"{path} holds another run ({'; '.join(differences[:3])}): choose another place"
         )
-
-
-def read_json(path: Path) -> Any:
-    """The contents of a JSON file, with the file's name in any complaint."""
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is not valid JSON: {error}") from None
 
 
 class RunFolder:

@@ -6,7 +6,9 @@ from typing import Any
 
 from ..datasets.base import SphereDataset
 from ..integrity import checksum
-from ..model.base import Model
+from ..models.base import Model
+from ..models.files import can_save
+from ..models.fit import layers, shapes
 from .config import TrainConfig
 from .folder import RunFolder, check_same
 
@@ -21,7 +23,7 @@ def with_rate(config: TrainConfig, model: Model, stored: dict[str, Any] | None) 
     if stored and stored.get("learning_rate") in rates:
         rate, head_rate = stored["learning_rate"], stored.get("head_learning_rate")
     else:
-        head = set(model.head.parameters())
+        head = set(model.last_layer.parameters() if model.last_layer else ())
         moves_features = model.is_trained and any(
             p.requires_grad and p not in head for p in model.parameters()
         )
@@ -39,6 +41,7 @@ def describe(
         "validation": None if validation is None else validation.fingerprint,
         **config.recipe(),
         **{f"model.{key}": value for key, value in json.loads(model.config.to_json()).items()},
+        **({} if model.is_ours and can_save(model) else {"layers": checksum([layers(model), shapes(model)])}),
         "frozen": [name for name, p in model.named_parameters() if not p.requires_grad],
         "start": checksum(model.state_dict()) if model.is_trained else _FROM_SCRATCH,
     }
@@ -52,8 +55,13 @@ def check_resumable(
     state: dict[str, Any] | None,
 ) -> None:
     """Refuse another run. The model may be new, or hold the weights that this run began or stopped with."""
-    check_same(folder.path, stored, {k: v for k, v in identity.items() if k not in ("frozen", "start")})
-    # The first release recorded neither of these.
+    identity = dict.fromkeys(stored.keys() & {"model.task", "model.in_channels"}) | identity
+    check_same(
+        folder.path, stored, {k: v for k, v in identity.items() if k not in ("frozen", "start", "layers")}
+    )
+    # The first release recorded none of the rest.
+    if stored.get("layers", identity.get("layers")) != identity.get("layers"):
+        raise FileExistsError(f"{folder.path} holds a run of a model with other layers: choose another place")
     if changed := set(stored.get("frozen", identity["frozen"])) ^ set(identity["frozen"]):
         here = "is" if min(changed) in identity["frozen"] else "is not"
         raise FileExistsError(

@@ -19,16 +19,18 @@ from .. import limits
 from ..datasets.base import SphereDataset
 from ..geometry import node_count
 from ..integrity import checksum
-from ..model.published import check_fit
-from ..weights import can_save, unwrapped
-from .batches import batches, fit_dataset
+from ..models.base import as_model
+from ..models.files import can_save
+from ..models.fit import check_shapes
+from .batches import batches
 from .config import TrainConfig, configure
 from .devices import Team, choose_device
 from .evaluation import evaluate
+from .feed import Feed
 from .folder import RunFolder
 from .identity import check_resumable, describe, with_rate
 from .run import Run
-from .step import TERMS, TrainingStep
+from .step import TrainingStep
 
 
 class DivergedError(FloatingPointError, ValueError):
@@ -36,21 +38,21 @@ class DivergedError(FloatingPointError, ValueError):
 
 
 def train(
-    model: Any,
-    dataset: SphereDataset,
+    model: torch.nn.Module,
+    dataset: Any,
     *,
     preset: str | TrainConfig = "fast",
     out: str | os.PathLike[str] | None = None,
-    validation: SphereDataset | None = None,
+    validation: Any = None,
     callback: Callable[[Run], object] | None = None,
     **settings: Any,
 ) -> Run:
     """Train `model` in place on Eq. 20, and return the `Run`, with its `.model` and `.history`.
 
     Args:
-        model: From `build` or `load`. Only parameters that require a gradient are trained. Weights that
-            are already trained get a lower learning rate, unless one is given.
-        dataset: It is resampled to the model's rank, and must have the model's classes.
+        model: From `build`, `load` or `SphereModel`. Only parameters that require a gradient are trained.
+            Weights that are already trained get a lower learning rate, unless one is given.
+        dataset: A `SphereDataset`, which is resampled to the model's rank, or any torch dataset of (x, y).
         preset: The recipe, "fast" or "paper".
         out: A folder for checkpoints, weights and metrics. The same call again resumes the run.
         validation: Scored ten times in a run; it chooses `run.best`.
@@ -59,44 +61,45 @@ def train(
 
     An interrupt ends the run early and still returns it. Under `torchrun` the processes share each batch.
     """
-    config, model = configure(preset, **settings), unwrapped(model)
+    config, network = configure(preset, **settings), as_model(model)
     device = choose_device(config.device)
     team = Team.join(device)
-    check_batch(config, model.config.rank, team)
-    dataset = fit_dataset(dataset, model.config)
-    validation = None if validation is None else fit_dataset(validation, model.config)
+    check_batch(config, network.config.rank, team)
+    feed = Feed.checked(dataset, network, device)
+    held_out = None if validation is None else Feed.checked(validation, network, device).dataset
+    steps = config.total_steps(len(feed))
 
     with ExitStack() as stack:
+        if config.checkpoint_blocks and not network.checkpoint_blocks:
+            network.checkpoint_blocks = True
+            stack.callback(setattr, network, "checkpoint_blocks", False)
         folder = stack.enter_context(RunFolder(out)) if out is not None and team.leads else None
         stored = team.from_leader(folder and folder.read_identity())
-        config = with_rate(config, model, stored)
-        identity = describe(model, config, dataset, validation)
-        state = folder.read_checkpoint() if folder else None
-        if folder and stored:
-            check_resumable(folder, stored, identity, model, state)
+        config = with_rate(config, network, stored)
+        state = None
         if folder:
-            folder.claim(stored or identity)
-            if not can_save(model):
+            identity, state = describe(network, config, feed.dataset, held_out), folder.read_checkpoint()
+            if stored:
+                check_resumable(folder, stored, identity, network, state)
+            about = {"steps": steps, "metric": network.task.metric, "needs_module": not network.is_ours}
+            folder.claim((stored or identity) | {"about": about})
+            if not can_save(network):
                 print(
                     f"{folder.path}: the model's layers were changed, so only checkpoint.pt holds it",
                     file=sys.stderr,
                 )
 
-        if config.checkpoint_blocks:
-            stack.callback(setattr, model, "checkpoint_blocks", getattr(model, "checkpoint_blocks", False))
-            model.checkpoint_blocks = True
-        stack.callback(model.eval)
-        stack.callback(model.zero_grad)
-        model.to(device).train()
-        run = Run(
-            model, config, config.total_steps(len(dataset)), None if out is None else Path(out).expanduser()
-        )
-        trainer = _Trainer(run, team, folder, validation, callback if team.leads else None)
+        stack.callback(network.eval)
+        stack.callback(network.zero_grad)
+        network.to(device).train()
+        place = None if out is None else Path(out).expanduser()
+        run = Run(network, config, steps, place, name=network.config.name, metric=network.task.metric)
+        trainer = _Trainer(run, team, folder, held_out, callback if team.leads else None)
         trainer.resume(team.from_leader(state))
         try:
-            trainer.fit(dataset)
+            trainer.fit(feed)
         finally:  # after an error the weights are ahead of the checkpoint, and still this run's own
-            model.left_run = folder and (str(folder.path), checksum(model.state_dict()))
+            network.left_run = (str(folder.path), checksum(network.state_dict())) if folder else None
     return run
 
 
@@ -137,7 +140,12 @@ class _Trainer:
         run = self.run
         if state:
             try:
-                check_fit(state["model"], {name: x.shape for name, x in run.model.state_dict().items()})
+                check_shapes(
+                    *(
+                        {name: x.shape for name, x in one.items()}
+                        for one in (state["model"], run.model.state_dict())
+                    )
+                )
                 self.take_step.optimiser.load(state["optimiser"])
             except ValueError as error:
                 raise ValueError(f"the checkpoint in {run.out} does not fit this model: {error}") from None
@@ -152,24 +160,15 @@ class _Trainer:
         if self.folder:
             self.folder.write_history(run.history, append=False)
 
-    def fit(self, dataset: SphereDataset) -> None:
+    def fit(self, feed: Feed) -> None:
         run, config = self.run, self.run.config
         show = config.progress and self.team.leads
         if show and run.step:
             print(f"{run.out}: resuming at step {run.step} of {run.steps}", file=sys.stderr)
         consistency = bool(run.model.config.consistency_weight)
-        remaining = range(run.step, run.steps)
-        stream = batches(
-            dataset,
-            config,
-            remaining,
-            self.take_step.device,
-            consistency=consistency,
-            team=self.team,
-            ignore_index=run.model.config.ignore_index,
-        )
+        stream = batches(feed, config, range(run.step, run.steps), consistency=consistency, team=self.team)
         try:
-            with tqdm(desc=run.model.config.name, total=run.steps, initial=run.step, disable=not show) as bar:
+            with tqdm(desc=run.name, total=run.steps, initial=run.step, disable=not show) as bar:
                 shown: dict[str, str] = {}
                 if self._owes_validation():  # an interrupt came between a step and its validation
                     self._report()
@@ -180,9 +179,7 @@ class _Trainer:
                     bar.update()
                     if run.step == run.steps or self._owes_validation() or run.step % config.log_every == 0:
                         record = self._report()
-                        shown |= {
-                            k: f"{record[k]:.3g}" for k in ("loss", "base_miou", "so3_miou") if k in record
-                        }
+                        shown |= {k: f"{record[k]:.3g}" for k in ("loss", *run.score_keys) if k in record}
                         bar.set_postfix(shown, refresh=False)
         except KeyboardInterrupt:
             if self.team.size > 1:  # the others may be at another step; the last checkpoint stands
@@ -201,7 +198,9 @@ class _Trainer:
         is_due = (
             self.validation is not None and run.step > 0 and (run.step == run.steps or run.step % every == 0)
         )
-        return is_due and run.step not in run.curve("base_miou")[0][-1:]
+        return is_due and not any(
+            record["step"] == run.step and run.score_keys[0] in record for record in run.history[-1:]
+        )
 
     def _report(self) -> dict[str, float]:
         self._record()
@@ -245,7 +244,7 @@ class _Trainer:
             "step": run.step,
             "seconds": time.perf_counter() - self.started,
             "learning_rate": run.config.learning_rate_at(run.step - 1, run.steps),
-            **dict(zip(TERMS, terms[finite].mean(dim=0).tolist(), strict=True)),
+            **dict(zip(self.take_step.names, terms[finite].mean(dim=0).tolist(), strict=True)),
             **({"skipped": skipped} if skipped else {}),
         }
         with _interrupts_held():
@@ -256,6 +255,7 @@ class _Trainer:
     def _describe_weights(self) -> None:
         run, model = self.run, self.run.model
         model.origin = f"last, step {run.step} of {run.steps}"  # a report quotes it
+        model.was_trained = True
         if any(p.requires_grad for p in model.up_parameters()):
             model.trusts_up = run.config.up_weight > 0 and any(record["up"] > 0 for record in run.history)
 
@@ -266,10 +266,14 @@ class _Trainer:
             run.model, self.validation, config.validation_rotations, tilts=(), precision=config.precision,
             progress=False,
         )  # fmt: skip
-        scores = {"base_miou": report.base_miou, "so3_miou": report.so3_miou, "up_error": report.up_error}
+        base, turned = run.score_keys
+        others = {turned: report.so3, "up_error": report.up_error}
+        sign = 1 if report.task.higher_is_better else -1
         with _interrupts_held():
-            record |= {name: score for name, score in scores.items() if math.isfinite(score)}
-            if record["base_miou"] > (run.best_record["base_miou"] if run.best_record else -1):
+            record |= {base: report.base} | {
+                name: score for name, score in others.items() if math.isfinite(score)
+            }
+            if sign * report.base > (sign * run.best_record[base] if run.best_record else -math.inf):
                 self._keep_best(run.model.state_dict(), record)
 
     def _keep_best(self, weights: dict[str, torch.Tensor], record: dict[str, float]) -> None:

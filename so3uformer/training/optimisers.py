@@ -12,6 +12,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from .. import hooks
 from .config import TrainConfig
 
 _MOMENTUM = 0.95
@@ -74,8 +75,7 @@ class Muon:
         stacked = torch.cat([orthogonalise(stack.view(shape)).flatten() for stack, shape in stacks])
         update = (self._scale * learning_rate).mul_(stacked.index_select(0, self._unstack))
         changes = [part.view_as(p) for part, p in zip(update.split(self.sizes), self.matrices, strict=True)]
-        torch._foreach_mul_(self.matrices, 1 - learning_rate * self.weight_decay)
-        torch._foreach_sub_(self.matrices, changes)
+        hooks.scale_and_subtract(self.matrices, 1 - learning_rate * self.weight_decay, changes)
 
 
 class Optimiser:
@@ -127,8 +127,7 @@ class Optimiser:
     def step(self, skip: Bool[Tensor, ""]) -> None:
         """Update the parameters at `self.learning_rate`. With `skip`, change nothing."""
         torch.mul(self.learning_rate, self._head_factor, out=self._head_rate)
-        self.adamw.found_inf = skip.float()  # how GradScaler makes a fused optimiser skip a step
-        self.adamw.step()
+        hooks.step_unless(self.adamw, skip)
         if self.muon:
             self.muon.step(self.learning_rate, skip)
 

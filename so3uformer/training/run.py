@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..tasks.report import score_keys
 from .config import TrainConfig
 
 
@@ -13,7 +14,7 @@ class Run:
     """The result of `train`, and the argument of its callback."""
 
     model: Any
-    """The model that was given, trained in place: the last weights."""
+    """The model that was given, trained in place: the last weights. None if `open_run` could not build it."""
     config: TrainConfig
     steps: int
     """The length of the whole run."""
@@ -22,14 +23,23 @@ class Run:
     """The steps taken."""
     history: list[dict[str, float]] = field(default_factory=list)
     """Records of `step`, `seconds`, `learning_rate`, and the means since the record before of `loss`,
-    `segmentation`, `consistency`, `up`, `iou` and `gradient_norm`. A validation adds `base_miou`, `so3_miou`
+    the task's terms, `consistency`, `up` and `gradient_norm`. A validation adds the two `score_keys`
     and, for a model that infers up, its median `up_error` in degrees.
     A mean is NaN if every one of its steps was skipped."""
     best: Any | None = None
-    """A copy of the model, on the CPU, at the validation with the highest base mIoU; None before any."""
+    """A copy of the model, on the CPU, at the validation with the best base score; None before any."""
     best_record: dict[str, float] | None = None
     """The record of that validation."""
     interrupted: bool = False
+    name: str = ""
+    """The model's."""
+    metric: str = "mIoU"
+    """The name of the task's score."""
+
+    @property
+    def score_keys(self) -> tuple[str, str]:
+        """The validation scores' names in the history, such as "base_miou" and "so3_miou"."""
+        return score_keys(self.metric)
 
     def curve(self, name: str) -> tuple[list[int], list[float]]:
         """The steps at which a quantity of the history was recorded, and its values."""
@@ -37,11 +47,13 @@ class Run:
         return [int(record["step"]) for record in records], [record[name] for record in records]
 
     def __repr__(self) -> str:
-        parts = [f"{self.model.config.name}, step {self.step} of {self.steps}"]
+        parts = [f"{self.name}, step {self.step} of {self.steps}"]
         if self.interrupted:
             parts.append("interrupted")
         if self.history:
             parts.append(f"loss {self.history[-1]['loss']:.3f}")
         if best := self.best_record:
-            parts.append(f"best validation mIoU {best['base_miou']:.1f} at step {best['step']}")
+            parts.append(
+                f"best validation {self.metric} {best[self.score_keys[0]]:.3g} at step {best['step']}"
+            )
         return f"Run({', '.join(parts)})"

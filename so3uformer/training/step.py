@@ -10,16 +10,16 @@ from jaxtyping import Float32
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from ..classes import UNLABELLED
-from ..model.prediction import normalise
+from .. import hooks
+from ..models.base import Model
+from ..models.prediction import Output
+from ..tasks.kinds import BUILT_IN
+from ..tasks.losses import Sums, quotient
 from .batches import Batch
 from .config import TrainConfig
 from .devices import Team, autocast
-from .losses import consistency_loss, iou_loss, segmentation_loss, soft_overlaps, up_loss
+from .objective import Objective
 from .optimisers import Optimiser
-
-TERMS = ("loss", "segmentation", "consistency", "up", "iou", "gradient_norm")
-"""What a step returns, in order."""
 
 _EAGER_STEPS = 3  # before a capture: they compile kernels, and allocate workspaces and the optimiser's state
 
@@ -27,12 +27,12 @@ _EAGER_STEPS = 3  # before a capture: they compile kernels, and allocate workspa
 class _Forward(nn.Module):
     """`model.run` as a `forward`, which is the only method that DDP and `torch.compile` wrap."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Model) -> None:
         super().__init__()
         self.model = model
 
-    def forward(self, rgb: Tensor, token_map: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        output = self.model.run(normalise(rgb), token_map)
+    def forward(self, x: Tensor, token_map: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        output = self.model.run(self.model.prepare(x), token_map)
         return output.logits, output.up
 
 
@@ -43,38 +43,43 @@ class TrainingStep:
     `config.cuda_graph`, the fourth call on a GPU captures the step, and batches must keep their shape.
     """
 
-    def __init__(self, model: Any, config: TrainConfig | None = None, team: Team | None = None) -> None:
+    def __init__(self, model: Model, config: TrainConfig | None = None, team: Team | None = None) -> None:
         self.config = config = config or TrainConfig()
         self.team = team or Team()
-        self.consistency_weight: float = model.config.consistency_weight
+        self.objective = Objective(model, model.task, config)
+        self.names = ("loss", *self.objective.weights, "gradient_norm")
+        """What a step returns, in order."""
         self.parameters = [p for p in model.parameters() if p.requires_grad]
         if not self.parameters:
             raise ValueError("the model has no parameter that requires a gradient")
         self.device = self.parameters[0].device
-        graphed = self.device.type == "cuda" and config.cuda_graph and self.team.size == 1
+        # A user's module or loss may branch on its data, which a replay would silently leave out.
+        is_known = model.is_ours and type(model.task) in BUILT_IN.values()
+        graphed = self.device.type == "cuda" and config.cuda_graph and self.team.size == 1 and is_known
+        graphed = graphed and hooks.fused_steps_can_skip()
         self.optimiser = Optimiser(model, config, capturable=graphed)
-        self._model = model
+        self._model, self._has_second_pass = model, bool(self.objective.weights["consistency"])
+        self._needs_answers_ahead = False
 
         forward: Any = _Forward(model)
         self._unsynchronised: Any = nullcontext
         if self.team.size > 1:
             # The consistency pass does not reach the parameters that infer up.
-            unused = bool(self.consistency_weight) and getattr(model.config, "infer_up", False)
-            forward = DistributedDataParallel(forward, find_unused_parameters=unused)
+            forward = DistributedDataParallel(
+                forward,
+                find_unused_parameters=not is_known
+                or (self._has_second_pass and any(True for _ in model.up_parameters())),
+            )
             self._unsynchronised = forward.no_sync
-        prepare: Any = torch.compile if config.compile else lambda function: function
-        self._forward = prepare(forward)
-        self._segmentation_loss = prepare(segmentation_loss)
-        self._consistency_loss = prepare(consistency_loss)
-        self._soft_overlaps = prepare(soft_overlaps)
+        self._forward = torch.compile(forward) if config.compile else forward
         self._autocast = autocast(config.precision, self.device)
 
         self._stream = torch.cuda.Stream(self.device) if graphed else None
         self._graph: torch.cuda.CUDAGraph | None = None
         self._eager_steps = 0
 
-    def __call__(self, batch: Batch, learning_rate: float | None = None) -> Float32[Tensor, " terms"]:
-        """Take a step, and return its `TERMS` on the device."""
+    def __call__(self, batch: Batch, learning_rate: float | None = None) -> Float32[Tensor, " names"]:
+        """Take a step, and return the values of its `names` on the device."""
         if learning_rate is not None:
             self.optimiser.learning_rate.fill_(learning_rate)
         with torch.enable_grad():
@@ -82,65 +87,80 @@ class TrainingStep:
 
     def _step(self, batch: Batch) -> Tensor:
         self._model.zero_grad()
-        segmentation, consistency, up, iou = terms = self.team.sum(self._backpropagate(batch))
-        gradients = [p.grad for p in self.parameters if p.grad is not None]
-        norm = nn.utils.get_total_norm(gradients)
+        terms = self._backpropagate(batch)
+        norm = nn.utils.get_total_norm([p.grad for p in self.parameters if p.grad is not None])
         if self.config.clip:
             nn.utils.clip_grads_with_norm_(self.parameters, self.config.clip, norm)
         self.optimiser.step(skip=~norm.isfinite())
-        loss = segmentation + self.consistency_weight * consistency  # Eq. 20
-        loss = loss + self.config.up_weight * up + self.config.iou_weight * iou
-        return torch.cat([loss[None], terms, norm[None].float()])
+        values = terms | {"loss": self.objective.total(terms), "gradient_norm": norm}
+        return torch.stack([values.get(name, norm.new_zeros(())).float() for name in self.names])
 
-    def _backpropagate(self, batch: Batch) -> Tensor:
-        """Accumulate the gradient of Eq. 20; return this process's share of its terms."""
-        counts = torch.stack([(batch.labels != UNLABELLED).sum(), batch.up.any(-1).sum()])
-        labelled, known_up = self.team.sum(counts)
-        panoramas = self.config.batch_size if self.team.size > 1 else len(batch.rgb)
-        scale = self.team.size  # DDP averages the processes' gradients, and these are shares of a sum
-        terms = torch.zeros(4, device=self.device)
-        parts = list(zip(*(field.tensor_split(self.config.accumulate) for field in batch[:3]), strict=True))
-        # IoU is a ratio of sums over the whole batch, so parts that come one by one need a look ahead.
-        overlaps = self._look_ahead(parts) if self.config.iou_weight and len(parts) > 1 else None
-
-        for index, (rgb, labels, up) in enumerate(parts):
-            last = index == len(parts) - 1
-            with self._synchronised(last and not self.consistency_weight):
-                with self._autocast:
-                    logits, inferred = self._forward(rgb, None)
-                loss = self._segmentation_loss(logits, labels, labelled)
-                terms[0].add_(loss.detach())
-                if inferred is not None:
-                    up_term = up_loss(inferred, up, known_up)
-                    terms[2].add_(up_term.detach())
-                    loss = loss + self.config.up_weight * up_term
-                if self.config.iou_weight:
-                    own = self._soft_overlaps(logits, labels)
-                    whole = self.team.sum(own.detach().clone()) if overlaps is None else overlaps
-                    # The whole's value, with this part's gradient.
-                    iou_term = iou_loss(whole + (own - own.detach()))
-                    terms[3].add_(iou_term.detach() / (scale * len(parts)))
-                    loss = loss + self.config.iou_weight * iou_term
-                (scale * loss).backward()
-
+    def _backpropagate(self, batch: Batch) -> dict[str, Tensor]:
+        """Accumulate the gradient of the whole batch's loss, a part at a time, and return its terms."""
+        parts = batch.split(self.config.accumulate)
+        whole = self._look_ahead(parts) if len(parts) > 1 else None
+        seen = []
+        for part in parts:
+            with self._synchronised(part is parts[-1] and not self._has_second_pass):
+                output = self._run(part, None)
+                sums = self._descend(self.objective.supervised(output, part), whole)
             # Its target is detached, so this pass can wait until the first has freed its activations.
-            if self.consistency_weight:
-                with self._synchronised(last):
-                    with self._autocast:
-                        rotated, _ = self._forward(rgb, batch.token_map)
-                    loss = self._consistency_loss(rotated, logits.detach(), batch.node_map, panoramas)
-                    terms[1].add_(loss.detach())
-                    (scale * self.consistency_weight * loss).backward()
-        return terms
+            if self._has_second_pass:
+                with self._synchronised(part is parts[-1]):
+                    sums |= self._descend(
+                        self.objective.consistency(self._run(part, part.token_map), output, part), whole
+                    )
+            seen.append(sums)
+        return {
+            name: term.value() for name, term in (seen[0] if whole is None else self._add_up(seen)).items()
+        }
+
+    def _run(self, part: Batch, token_map: Tensor | None) -> Output:
+        with self._autocast:
+            return Output(*self._forward(part.x, token_map))
+
+    def _descend(self, own: dict[str, Sums], whole: dict[str, Sums] | None) -> dict[str, Sums]:
+        """Backpropagate this part's share. Returns the whole's sums if it had to find them, or its own."""
+        known = whole or self._add_up([own])
+        # Each term has the whole's value, with this part's gradient.
+        terms = {
+            name: term.finish(known[name].values + (term.values - term.values.detach()))
+            for name, term in own.items()
+        }
+        (
+            self.team.size * self.objective.total(terms)
+        ).backward()  # DDP takes a mean, and these are shares of a sum
+        return (
+            known
+            if whole is None
+            else {name: Sums(term.values.detach(), term.finish) for name, term in own.items()}
+        )
+
+    def _add_up(self, parts: list[dict[str, Sums]]) -> dict[str, Sums]:
+        """Over the parts, and over the processes."""
+        return {
+            name: Sums(
+                self.team.sum(torch.stack([part[name].values.detach() for part in parts]).sum(0)), term.finish
+            )
+            for name, term in parts[0].items()
+        }
 
     @torch.no_grad()
-    def _look_ahead(self, parts: list[tuple[Tensor, ...]]) -> Tensor:
-        overlaps = []
-        for rgb, labels, _ in parts:
-            with self._autocast:
-                logits = self._model.run(normalise(rgb)).logits
-            overlaps.append(self._soft_overlaps(logits, labels))
-        return self.team.sum(torch.stack(overlaps).sum(0))
+    def _look_ahead(self, parts: list[Batch]) -> dict[str, Sums]:
+        """The sums of the whole batch. A mean's gradient needs only its count, which needs no network."""
+        found, task = [], self._model.task
+        for part in parts:
+            shape = (*part.x.shape[: 1 + task.per_node], task.outputs)
+            output = Output(part.x.new_zeros(shape), torch.zeros_like(part.up))
+            if self._needs_answers_ahead:
+                with self._autocast:
+                    output = output._replace(logits=self._model.run(self._model.prepare(part.x)).logits)
+            second = self.objective.consistency(output, output, part) if self._has_second_pass else {}
+            found.append(self.objective.supervised(output, part) | second)
+        if not self._needs_answers_ahead and any(term.finish is not quotient for term in found[0].values()):
+            self._needs_answers_ahead = True
+            return self._look_ahead(parts)
+        return self._add_up(found)
 
     def _synchronised(self, exchange_gradients: bool) -> AbstractContextManager[None]:
         return nullcontext() if exchange_gradients else self._unsynchronised()

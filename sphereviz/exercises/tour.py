@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 import so3uformer as so3
 from so3uformer.geometry import as_matrix
@@ -16,7 +17,7 @@ _SURFACES = ("floor", "wall", "ceiling")
 @check
 def upside_down(answer: Callable[[], Any]) -> str:
     rotation = answer()
-    if not hasattr(rotation, "as_matrix") and np.shape(rotation) != (3, 3):
+    if not isinstance(rotation, Rotation) and np.shape(rotation) != (3, 3):
         raise Wrong("Return the rotation itself: what so3.yaw_pitch_roll(...) gives you.")
     tilt = np.degrees(np.arccos(as_matrix(rotation)[2, 2].clip(-1, 1)))
     if tilt < 0.5:

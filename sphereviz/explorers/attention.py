@@ -1,7 +1,6 @@
 """One head of one block at one node: what it attends to, and which term of Eq. 5 makes it so."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -11,7 +10,6 @@ import traitlets
 from scipy.spatial.transform import Rotation
 
 import so3uformer as so3
-from so3uformer.geometry import rank_of
 from so3uformer.ops.reference import attention_weights
 
 from ..controls import Choice, Control, Play, Toggle
@@ -30,19 +28,17 @@ _LARGE, _SMALL = 215, 105
 class _Pass:
     """One model's run on one turned scene."""
 
-    def __init__(self, model: Any, scene: Scene, rotation: Rotation) -> None:
-        if not isinstance(model, so3.SO3UFormer):
+    def __init__(self, model: so3.Model, scene: Scene, rotation: Rotation) -> None:
+        if not model.stands_alone or not any(isinstance(part, so3.nn.Attention) for part in model.modules()):
             raise ValueError(
-                f"attention can be read from an SO3UFormer, but not from a {type(model).__name__}"
+                f"attention can be read from an SO3UFormer or a module that holds so3.nn.Attention, but not "
+                f"from this {type(model).__name__}"
             )
         self.model, self.rotation = model, rotation
-        self.input = so3.normalise(scene.turned(model.config.rank, rotation)[0])
+        self.input = model.prepare(scene.seen_by(model, rotation)[0])
         self.trace = so3.trace(model, self.input)
+        self.ranks = self.trace.ranks
         self._terms: dict[str, so3.AttentionTerms] = {}
-
-    @cached_property
-    def ranks(self) -> dict[str, int]:
-        return {block: rank_of(len(self.trace.features[block.split(".")[0]])) for block in self.trace.blocks}
 
     def terms(self, block: str) -> so3.AttentionTerms:
         if block not in self._terms:

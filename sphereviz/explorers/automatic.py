@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+import so3uformer as so3
 from so3uformer.bundled import DATA
 
 from ..scenes import PhotoScene, Shelf
@@ -16,6 +17,10 @@ class AutomaticShelf(Shelf):
     def __init__(self) -> None:
         super().__init__()
         self._openers = {AUTOMATIC: partial(PhotoScene, DATA / "earth" / "earth.jpg"), **self._openers}
+
+    def input_for(self, name: str, model: "so3.Model") -> np.ndarray:
+        """The unturned scene as a model reads it."""
+        return self["room 0" if name == AUTOMATIC else name].seen_by(model, np.eye(3))[0]
 
     def colours(self, name: str, rank: int, for_model: bool) -> np.ndarray:
         """The unturned scene, (nodes, 3) in [0, 1]."""

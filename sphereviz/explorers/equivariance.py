@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 import traitlets
+from scipy.special import softmax
 
 import so3uformer as so3
 from so3uformer.geometry import Equivariance, filters
 from so3uformer.geometry.arrays import as_numpy
 
+from ..answers import component_colours
 from ..charts import Bars, Chart
 from ..controls import Button, Choice, Control, Play
 from ..fields import Colours, Field, Labels, Scalars
@@ -20,7 +22,6 @@ from ..frame import Frame, Globe
 from ..scenes import open_models
 from ..turning import angles, mesh_symmetry
 from .automatic import AUTOMATIC, AutomaticShelf
-from .components import component_colours
 from .looking import BUNDLED, SceneExplorer
 
 FILTERS = {
@@ -119,12 +120,10 @@ class CommutingSquare(SceneExplorer):
         if isinstance(f, str | PathLike):
             (f,) = open_models(f).values()
             self._functions[self.function] = f
-        is_model = _is_model(f)
-        x = self._x
-        if x is None:
-            x = self._shelf.colours(self.scene, f.config.rank if is_model else self._rank, is_model)
-        if is_model:
-            return _Subject(lambda rgb: f.predict(rgb).labels, x, f.config.classes)
+        if _is_model(f):
+            x = self._shelf.input_for(self.scene, f) if self._x is None else self._x
+            return _Subject(_as_function(f, x), x, f.config.classes)
+        x = self._shelf.colours(self.scene, self._rank, False) if self._x is None else self._x
         if self._x is None and (torch := sys.modules.get("torch")) and isinstance(f, torch.nn.Module):
             x = torch.tensor(x[None]).to(next(f.parameters(), torch.empty(0)))
         return _Subject(f, x)
@@ -200,7 +199,21 @@ def _painter(example: Any, classes: tuple[str, ...] = ()) -> Callable[[Any], Fie
 
 
 def _is_model(f: Any) -> bool:
-    return hasattr(f, "predict") and hasattr(f, "config")
+    return "torch" in sys.modules and isinstance(f, so3.Model)  # the filters need not wait for torch
+
+
+def _as_function(model: "so3.Model", x: Any) -> Callable[[Any], Any]:
+    """Its answers at the nodes. For a whole sphere, the probability of its answer for `x`, at every node."""
+    if model.task.per_node:
+        return lambda x: model.predict(x).labels
+    chosen = int(as_numpy(model.predict(x).logits).reshape(-1, model.task.outputs)[0].argmax())
+
+    def at_every_node(x: Any) -> np.ndarray:
+        logits = as_numpy(model.predict(x).logits)
+        values = softmax(logits, axis=-1) if model.config.classes else logits
+        return np.repeat(values[..., None, chosen, None], x.shape[-2], axis=-2)
+
+    return at_every_node
 
 
 def _title(f: Any) -> str:

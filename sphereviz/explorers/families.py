@@ -11,11 +11,6 @@ from ..fields import Labels, Scalars
 from ..frame import Globe, Panel
 from ..marks import Arcs, Mark, Markers
 
-POOLS = {
-    "midpoint": geometry.keep_coarse,
-    "geodesic": geometry.area_pool,
-    "symmetric": geometry.symmetric_pool,
-}
 _REACH = 12  # node spacings from the picked node within which links are drawn
 _MIDPOINTS = {"midpoint": "Midpoint: dropped", "geodesic": "Midpoint: a tie", "symmetric": "Midpoint: shared"}
 
@@ -71,7 +66,7 @@ def families_page(rank: int, sampling: str, node: int) -> tuple[list[Panel], str
 @cache
 def _links(rank: int, sampling: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The pooling matrix's (parent, child) pairs, and each parent's children, a shared one as a half."""
-    parents, children = POOLS[sampling](rank).nonzero()
+    parents, children = geometry.SAMPLINGS[sampling].pool(rank).nonzero()
     return parents, children, np.bincount(parents, 1 / np.bincount(children)[children])
 
 
@@ -119,4 +114,6 @@ def _verdict(rank: int, sampling: str, counts: np.ndarray) -> str:
 def _symmetry_error(rank: int, sampling: str) -> float:
     sphere = geometry.icosphere(rank)
     noise = np.random.default_rng(0).normal(size=len(sphere))
-    return geometry.equivariance_error(POOLS[sampling](rank).dot, noise, sphere.symmetries[1]).error
+    return geometry.equivariance_error(
+        geometry.SAMPLINGS[sampling].pool(rank).dot, noise, sphere.symmetries[1]
+    ).error

@@ -12,17 +12,15 @@ import so3uformer as so3
 
 from ..charts import Chart, Dots, Line, Rule
 from ..controls import Button, Control, Play, Toggle
-from ..fields import Labels
 from ..frame import Frame, Globe, Panel, Score
 from ..marks import Arrows, Mark
-from ..scenes import EYE_LEVEL, FIRST_ROOM, class_names, open_models
+from ..scenes import EYE_LEVEL, FIRST_ROOM, open_models
 from ..turning import angles, mesh_symmetry
 from .looking import BUNDLED, SceneExplorer
 from .tilting import SWEEP, Result, TiltTest, tilt_of
 
 _COLOURS = ("orange", "blue", "green", "purple", "sky", "yellow")
 _KNOWN_AS = {"baseline": "SphereUFormer", "paper": "SO3UFormer", "steered": "infers up", "photo": "DINOv2"}
-_WRONG = "#e0305a"  # unlike the colour of any indoor class
 _HINTS = (
     "The models run again on every turn of the picture.",
     "The models were run on each turn beforehand.",
@@ -50,7 +48,7 @@ class RotationDemo(SceneExplorer):
 
     @property
     def scores(self) -> dict[str, float]:
-        """In percent: `Scene.miou` or, for a scene with no labels, agreement with the upright answer."""
+        """This picture's mIoU or other score or, with no truth, the percentage of the upright answer kept."""
         return {name: result.score for name, result in self.results.items()}
 
     @cached_property
@@ -117,10 +115,7 @@ class RotationDemo(SceneExplorer):
         return next((name for name in reversed(self.results) if self.results[name].up is not None), None)
 
     def _levelling(self) -> list[Control]:
-        if not any(
-            getattr(model.config, "infer_up", False) and model.trusts_up
-            for model in self.test.models.values()
-        ):
+        if not any(model.infers_up for model in self.test.models.values()):
             return []
         name = self._up_finder()
         state = angles(so3.levelling(self.results[name].up) * self.rotation) if name else {}
@@ -132,8 +127,9 @@ class RotationDemo(SceneExplorer):
         marks = _up_arrow(scene.up, "up")
         photo = Globe(scene.picture, "Picture", follows=True, marks=marks, score=tilt, height=_GLOBE)
         if self.test.has_truth:
-            truth = Labels(scene.truth, class_names(next(iter(self.test.models.values()))))
-            return [photo, Globe(truth, "Truth", follows=not self.turn_back, height=_GLOBE)]
+            values = self.test.first.spread(scene.truth)
+            truth, caption = self.test.first.paint(values, values), self.test.first.caption(values)
+            return [photo, Globe(truth, "Truth", caption=caption, follows=not self.turn_back, height=_GLOBE)]
         if finder is None:
             photo.span = 2
             return [photo]
@@ -141,33 +137,23 @@ class RotationDemo(SceneExplorer):
         return [photo, Globe(scene.picture, f"Levelled by {finder}", turned=undo, height=_GLOBE)]
 
     def _prediction(self, name: str, pose: dict[str, Any]) -> Globe:
-        result, colour = self.results[name], self._colours[name]
-        text, unit = (
-            (f"{result.score:.0f}", "mIoU") if self.test.has_truth else (f"{result.score:.0f}%", "unchanged")
-        )
+        result, colour, answers = self.results[name], self._colours[name], self.test.answers[name]
+        unchanged = Score(f"{result.score:.0f}%", "unchanged", result.score / 100, colour)
         return Globe(
-            Labels(result.labels, class_names(self.test.models[name])),
+            answers.paint(result.labels, self.test.upright[name].expected),
             f"{name} · {_KNOWN_AS[name]}" if name in _KNOWN_AS else name,
+            caption=answers.caption(result.labels),
             marks=_up_arrow(result.up, "its up", colour),
-            score=Score(text, unit, result.score / 100, colour),
+            score=answers.badge(result.score, colour) if self.test.has_truth else unchanged,
             height=_GLOBE,
             **pose,
         )
 
     def _mistakes(self, name: str, pose: dict[str, Any]) -> Globe:
-        result, classes = self.results[name], self.test.models[name].config.classes
-        wrong = (result.labels != result.expected) & (result.expected != so3.UNLABELLED)
-        verb = "should be" if self.test.has_truth else "was"
-        missed = np.where(wrong, result.expected, np.uint8(so3.UNLABELLED))
-        return Globe(
-            Labels(missed, [f"{verb} {label}" for label in classes], [_WRONG] * len(classes)),
-            f"{name}'s mistakes" if self.test.has_truth else f"{name}'s changes",
-            caption=f"{wrong.mean():.0%} of the sphere",
-            view="map",
-            legend=False,
-            height=115,
-            **pose,
-        )
+        result, verb = self.results[name], "should be" if self.test.has_truth else "was"
+        field, caption = self.test.answers[name].mistakes(result.labels, result.expected, verb)
+        title = f"{name}'s mistakes" if self.test.has_truth else f"{name}'s changes"
+        return Globe(field, title, caption=caption, view="map", legend=False, height=115, **pose)
 
     def _chart(self) -> Chart:
         test, tilt = self.test, tilt_of(self.rotation)
@@ -179,12 +165,14 @@ class RotationDemo(SceneExplorer):
                 Line(rolls, [test.curve[roll][i] for roll in rolls], colour, name),
                 Dots([tilt], [self.results[name].score], colour, size=5.5),
             ]
+        is_percent = test.first.is_percent or not test.has_truth
+        highest = max(*(max(scores) for scores in test.curve.values()), *self.scores.values())
         return Chart(
             series,
             "Score against tilt",
-            y_label="mIoU" if test.has_truth else "% unchanged",
+            y_label=test.first.unit if test.has_truth else "% unchanged",
             x_range=(-3, 183),
-            y_range=(0, 100),
+            y_range=(0, 100 if is_percent else 1.2 * highest or 1),
             x_ticks=[(0, "level"), (35, "35°"), (90, "90°"), (135, "135°"), (180, "180°")],
             span=2,
             height=125,
@@ -194,17 +182,20 @@ class RotationDemo(SceneExplorer):
         test, tilt, finder = self.test, tilt_of(self.rotation), self._up_finder()
         if tilt < 0.5:
             measure = (
-                "mIoU is the overlap of a prediction with the truth, averaged over the room's classes."
+                test.first.meaning
                 if test.has_truth
                 else "With no labels to go by, each model is compared with its own answer before the turn."
             )
             return f"Drag a globe or press Upside down. {measure}"
         if test.has_truth:
-            parts = [f"{n} {test.upright[n].score:.0f} → {score:.0f}" for n, score in self.scores.items()]
-            message = f"From level to a tilt of {tilt:.0f}°, mIoU goes: {', '.join(parts)}."
+            parts = [
+                f"{n} {test.first.text(test.upright[n].score)} → {test.first.text(score)}"
+                for n, score in self.scores.items()
+            ]
+            message = f"From level to a tilt of {tilt:.0f}°, {test.first.unit} goes: {', '.join(parts)}."
         else:
             parts = [f"{name} {score:.0f}%" for name, score in self.scores.items()]
-            message = f"Labels that survive a tilt of {tilt:.0f}°: {', '.join(parts)}."
+            message = f"Answers that survive a tilt of {tilt:.0f}°: {', '.join(parts)}."
         if finder and test.scene.up is not None:
             miss = so3.geodesic_distance(
                 np.array(self.results[finder].up), self.rotation.apply(test.scene.up)
@@ -217,7 +208,7 @@ def rotation(scene: Any = FIRST_ROOM, models: Any = BUNDLED, **state: Any) -> Ro
     """Turn a panorama by hand, and compare what models make of it.
 
     Args:
-        scene: The index of a generated test room, the name of a sample panorama, a dataset's `Sample`, or a
+        scene: The index of a generated test room, the name of a sample panorama, a dataset's item, or a
             panorama as `so3uformer.segment` takes it.
         models: Bundled names, paths or models, in a list or a mapping from titles.
         state: Starting values of the traits `yaw`, `pitch`, `roll`, `turn_back`, `photo_model`,

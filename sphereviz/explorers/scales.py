@@ -11,6 +11,7 @@ import traitlets
 import so3uformer as so3
 from so3uformer import geometry
 
+from ..answers import component_colours
 from ..charts import Chart, Dots, Line
 from ..controls import Choice, Control, Slider
 from ..explorer import Explorer
@@ -19,8 +20,7 @@ from ..frame import Frame, Globe, Panel, Score
 from ..marks import Markers
 from ..scenes import open_models
 from .automatic import AUTOMATIC, AutomaticShelf
-from .components import component_colours
-from .families import POOLS, families_page
+from .families import families_page
 from .looking import BUNDLED
 
 _TOP_RANK = 6
@@ -62,7 +62,7 @@ class Scales(Explorer):
     def round_trip(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The scene's colours at `rank`, pooled, and lifted again."""
         picture = self._picture(self.scene, self.rank, for_model=False)
-        pooled = POOLS[self.sampling](self.rank) @ picture
+        pooled = geometry.SAMPLINGS[self.sampling].pool(self.rank) @ picture
         return picture, pooled, _lift(self.rank, self.sampling, self.sigma) @ pooled
 
     def draw(self) -> Frame:
@@ -165,7 +165,7 @@ class Scales(Explorer):
         panels = [
             Globe(Colours(picture), "picture", caption=f"rank {model.config.rank}, 3 channels", height=185)
         ]
-        for stage, features in so3.trace(model, so3.normalise(picture)).features.items():
+        for stage, features in so3.trace(model, model.prepare(model.from_colours(picture))).features.items():
             caption = f"rank {geometry.rank_of(len(features))}, {features.shape[1]} channels"
             panels.append(Globe(component_colours(features), f"→ {stage}", caption=caption, height=185))
         return panels
@@ -182,7 +182,7 @@ class Scales(Explorer):
 
 @lru_cache(maxsize=2)
 def _lift(rank: int, sampling: str, sigma: float) -> Any:
-    return geometry.geodesic_lift(rank, sigma) if sampling == "geodesic" else geometry.midpoint_lift(rank)
+    return geometry.SAMPLINGS[sampling].lift(rank, sigma)
 
 
 def scales(scene: Any = AUTOMATIC, models: Any = None, **state: Any) -> Scales:

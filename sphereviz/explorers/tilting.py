@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from jaxtyping import UInt8
 from scipy.spatial.transform import Rotation
 
 import so3uformer as so3
 from so3uformer.parallel import parallel_for, thread_count
 
-from ..scenes import Scene
+from ..answers import answers_of
+from ..scenes import Nodes, Scene
 
 _SMALL_RANK = 6
 SWEEP = (0, 180, 90, 35, 135, 60, 15, 112, 158)
@@ -20,13 +19,14 @@ SWEEP = (0, 180, 90, 35, 135, 60, 15, 112, 158)
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """One model on one turned scene. Both label fields are on the turned sphere."""
+    """One model on one turned scene. Both fields are on the turned sphere."""
 
-    labels: UInt8[np.ndarray, " nodes"]
-    expected: UInt8[np.ndarray, " nodes"]
-    """The truth or, without one, the model's own labels for the unturned scene, turned along with it."""
+    labels: np.ndarray
+    """The model's answer at each node."""
+    expected: np.ndarray
+    """The truth or, without one, the model's own answer for the unturned scene, turned along with it."""
     score: float
-    """In percent: mIoU against the truth or, without one, the share of nodes that are as expected."""
+    """Against the truth or, without one, the percentage that is as expected."""
     up: np.ndarray | None
 
 
@@ -38,9 +38,14 @@ def tilt_of(rotation: Rotation) -> float:
 class TiltTest:
     """Models on one scene. It keeps the upright results and the latest ones, and the curve so far."""
 
-    def __init__(self, scene: Scene, models: Mapping[str, Any]) -> None:
+    def __init__(self, scene: Scene, models: Mapping[str, so3.Model]) -> None:
         self.scene, self.models = scene, models
-        self.has_truth = all(scene.has_truth_for(model) for model in models.values())
+        self.answers = {name: answers_of(model) for name, model in models.items()}
+        self.first = next(iter(self.answers.values()))
+        self.has_truth = all(
+            scene.has_truth_for(model) and self.answers[name].unit == self.first.unit
+            for name, model in models.items()
+        )
         self.upright: dict[str, Result] = {}
         self.upright = self._run(Rotation.identity())
         self.curve = {0: self._scores(self.upright)}
@@ -66,25 +71,36 @@ class TiltTest:
 
         def judge(start: int, stop: int) -> None:
             for name in names[start:stop]:
-                results[name] = self._judge(name, rotation, *inputs[self.models[name].config.rank])
+                results[name] = self._judge(name, rotation, inputs[self.models[name].config.rank])
 
         # A small model gains little from a second core, so each gets one to itself.
         side_by_side = max(ranks) <= _SMALL_RANK and len(names) >= thread_count()
         parallel_for(judge, len(names), grain=1 if side_by_side else len(names))
         return {name: results[name] for name in names}
 
-    def _judge(self, name: str, rotation: Rotation, rgb: np.ndarray, truth: np.ndarray) -> Result:
-        model = self.models[name]
-        labels, _, up = model.predict(rgb)
-        up = up if up is not None and up.any() else None
+    def _judge(self, name: str, rotation: Rotation, turned: Nodes) -> Result:
+        model, answers = self.models[name], self.answers[name]
+        x, truth = self.scene.seen_by(model, rotation, turned)
+        prediction = model.predict(x)
+        up = prediction.up if prediction.up is not None and prediction.up.any() else None
+        found = answers.spread(prediction.labels)
         if self.has_truth:
-            return Result(labels, truth, self.scene.miou(labels, truth, len(model.config.classes)), up)
-        if not self.scene.labelled:
-            labels = np.maximum(labels, truth)  # invalid regions stay unlabelled
-        before = so3.rotate_nodes(self.upright[name].labels, rotation) if self.upright else labels
-        valid = np.maximum(labels, before) != so3.UNLABELLED
-        agreement = 100 * float(np.sum((labels == before) & valid) / max(valid.sum(), 1))
-        return Result(labels, np.where(valid, before, labels), agreement, up)
+            return Result(
+                found, answers.spread(truth), answers.score(prediction, truth, self.scene.held_classes), up
+            )
+        valid = (
+            np.ones(len(found), bool)
+            if self.scene.labelled or not model.task.per_node
+            else truth != so3.UNLABELLED
+        )
+        before = found
+        if self.upright:
+            before = answers.turn(self.upright[name].labels, rotation)
+        if found.dtype == np.uint8:  # invalid regions stay unlabelled
+            found = np.where(valid, found, np.uint8(so3.UNLABELLED))
+            valid = valid & (before != so3.UNLABELLED)
+            before = np.where(valid, before, found)
+        return Result(found, before, answers.agreement(found, before, valid), up)
 
     @staticmethod
     def _scores(results: Mapping[str, Result]) -> list[float]:

@@ -9,18 +9,19 @@ import traitlets
 
 import so3uformer as so3
 
+from ..answers import Answers, answers_of
 from ..charts import Chart, Dots, Line, Rule
 from ..controls import Slider
 from ..explorer import Explorer
-from ..fields import Labels
-from ..frame import Frame, Globe, Panel, Score
-from ..scenes import EYE_LEVEL, FIRST_ROOM, Shelf, class_names
+from ..frame import Frame, Globe, Panel
+from ..scenes import EYE_LEVEL, FIRST_ROOM, Shelf
 
 _TILT = 120
 _SECONDS_APART = 0.5  # a GPU reports far more often than anyone can watch
 _MOST_SNAPSHOTS = 100
 _MOST_POINTS = 500
 _GLOBE = 190
+_IN_PERCENT = (so3.SemanticSegmentation.metric, so3.Classification.metric)
 
 
 class _Snapshot(NamedTuple):
@@ -41,6 +42,7 @@ class TrainingMonitor(Explorer):
     def __init__(self, scene: Any, **state: Any) -> None:
         shelf = Shelf()
         self._scene, self._turn = shelf[shelf.add(scene)], so3.yaw_pitch_roll(roll=_TILT)
+        self._is_default_scene = scene is FIRST_ROOM
         self._run: Any = None
         self._snapshots: list[_Snapshot] = []
         self._seen = -np.inf
@@ -48,7 +50,9 @@ class TrainingMonitor(Explorer):
 
     def __call__(self, run: Any) -> None:
         """Shows the run as it stands."""
-        is_news = run.step == run.steps or run.interrupted or (run.history and "base_miou" in run.history[-1])
+        is_news = (
+            run.step == run.steps or run.interrupted or (run.history and run.score_keys[0] in run.history[-1])
+        )
         if run is self._run and not is_news and time.monotonic() < self._seen + _SECONDS_APART:
             return
         snapshot = self._take(run)
@@ -65,29 +69,46 @@ class TrainingMonitor(Explorer):
             waiting = "Waiting for a run: so3.train(model, rooms, validation=..., callback=monitor)"
             return Frame([[picture]], message=waiting)
         shown = min(self._snapshots, key=lambda snapshot: abs(snapshot.step - self.step))
-        classes = class_names(self._run.model)
-        globes: list[Panel] = [picture]
-        if shown.scores:
-            globes.append(Globe(Labels(self._scene.truth, classes), "Truth", height=_GLOBE))
-        titles = "Predicted level", f"Tilted {_TILT}°, turned back"
-        for i, (turned, colour) in enumerate([(None, "blue"), (self._turn, "orange")]):
-            globe = Globe(Labels(shown.labels[i], classes), titles[i], turned=turned, height=_GLOBE)
-            if shown.scores:
-                globe.score = Score(f"{shown.scores[i]:.0f}", "mIoU here", shown.scores[i] / 100, colour)
-            globes.append(globe)
+        globes = [[picture, *self._predictions(shown, answers_of(self._run.model))]] if shown.labels else []
         rewind = Slider("step", "Rewind to step", 0, self._run.steps)
-        return Frame([globes, self._charts(shown.step)], [[rewind]], self._message())
+        return Frame([*globes, self._charts(shown.step)], [[rewind]], self._message())
 
     def export_states(self) -> Iterator[Mapping[str, Any]]:
         return ({"step": snapshot.step} for snapshot in self._snapshots)
 
-    def _take(self, run: Any) -> _Snapshot:
+    def _take(self, run: so3.Run) -> _Snapshot:
         model, scene = run.model, self._scene
-        inputs = [scene.turned(model.config.rank, turn) for turn in (np.eye(3), self._turn)]
-        labels = tuple(model.predict(rgb).labels for rgb, _ in inputs)
-        pairs = zip(labels, inputs, strict=True) if scene.has_truth_for(model) else ()
-        scores = (scene.miou(guess, truth, len(model.config.classes)) for guess, (_, truth) in pairs)
-        return _Snapshot(run.step, labels, tuple(scores))
+        # A reopened run may lack its module, and the default room is no input for every model.
+        if model is None or (self._is_default_scene and model.in_channels not in (1, 3)):
+            return _Snapshot(run.step, (), ())
+        answers, inputs = answers_of(model), [scene.seen_by(model, turn) for turn in (np.eye(3), self._turn)]
+        predictions = [model.predict(x) for x, _ in inputs]
+        pairs = zip(predictions, inputs, strict=True) if scene.has_truth_for(model) else ()
+        scores = (answers.score(prediction, truth, scene.held_classes) for prediction, (_, truth) in pairs)
+        return _Snapshot(run.step, tuple(answers.spread(one.labels) for one in predictions), tuple(scores))
+
+    def _predictions(self, shown: _Snapshot, answers: Answers) -> list[Panel]:
+        like = answers.spread(self._scene.truth) if shown.scores else shown.labels[0]
+
+        def globe(values: np.ndarray, title: str, turned: Any = None) -> Globe:
+            return Globe(
+                answers.paint(values, like),
+                title,
+                caption=answers.caption(values),
+                turned=turned,
+                height=_GLOBE,
+            )
+
+        level, tilted = (
+            globe(shown.labels[0], "Predicted level"),
+            globe(shown.labels[1], f"Tilted {_TILT}°, turned back", self._turn),
+        )
+        if not shown.scores:
+            return [level, tilted]
+        level.score, tilted.score = (
+            answers.badge(*pair, " here") for pair in zip(shown.scores, ("blue", "orange"), strict=True)
+        )
+        return [globe(like, "Truth"), level, tilted]
 
     def _charts(self, step: int) -> list[Panel]:
         run = self._run
@@ -99,38 +120,45 @@ class TrainingMonitor(Explorer):
             Dots(steps[-1:], losses[-1:], "ink"),
         ]
         scores: list[Line | Dots | Rule] = [Rule(x=step)]
-        for key, name, colour in (
-            ("base_miou", "as in training", "blue"),
-            ("so3_miou", "any rotation", "orange"),
+        for key, name, colour in zip(
+            run.score_keys, ("as in training", "any rotation"), ("blue", "orange"), strict=True
         ):
             x, y = map(np.array, run.curve(key))
             scores += [Line(x, y, colour, name), Dots(x, y, colour, size=3)]
         axis: dict[str, Any] = {"x_label": "step", "x_range": (0, max(run.steps, 1)), "height": 160}
-        top = max([20, *run.curve("base_miou")[1], *run.curve("so3_miou")[1]])
+        values = [value for key in run.score_keys for value in run.curve(key)[1]]
+        y_range = min([0, *values]), 1.15 * max([0, *values]) or 1
+        if run.metric in _IN_PERCENT:
+            y_range = 0, min(max(y_range[1], 23), 100)
         return [
-            Chart(loss, "Training loss", log_y=True, **axis),
-            Chart(scores, "Validation mIoU", y_range=(0, min(1.15 * top, 100)), **axis),
+            Chart(loss, "Training loss", log_y=bool((losses > 0).all()), **axis),
+            Chart(scores, f"Validation {run.metric}", y_range=y_range, **axis),
         ]
 
     def _message(self) -> str:
         run = self._run
-        message = f"{run.model.config.name}: step {run.step} of {run.steps}"
+        message = f"{run.name}: step {run.step} of {run.steps}"
         if run.history:
             last = run.history[-1]
             message += f" after {last['seconds']:.0f} s, loss {last['loss']:.3f}"
-        scored = [record for record in run.history if "base_miou" in record]
-        if not scored:
-            return f"{message}. Scores appear at each validation, if the run has a validation set."
-        message += f". Validation mIoU is {scored[-1]['base_miou']:.1f} as in training"
-        turned = scored[-1].get("so3_miou")
-        return message + ("." if turned is None else f", and {turned:.1f} under any rotation.")
+        base, turned = (run.curve(key)[1] for key in run.score_keys)
+        style = ".1f" if run.metric in _IN_PERCENT else ".3g"
+        if not base:
+            message += ". Scores appear at each validation, if the run has a validation set."
+        else:
+            message += f". Validation {run.metric} is {base[-1]:{style}} as in training"
+            message += f", and {turned[-1]:{style}} under any rotation." if turned else "."
+        if not self._snapshots[-1].labels:
+            needs = "open the run with module=" if run.model is None else "give the monitor scene=dataset[0]"
+            message += f" To see predictions, {needs}."
+        return message
 
 
 def training(run: Any = None, scene: Any = FIRST_ROOM, **state: Any) -> TrainingMonitor:
     """A monitor to display and then pass to `so3uformer.train` as its `callback`.
 
     Args:
-        run: A finished run, to show it after the fact.
+        run: A finished run, or one from `so3uformer.open_run`, to show it after the fact.
         scene: What to predict, as for `rotation`. For other data than rooms, give one of its samples.
     """
     monitor = TrainingMonitor(scene, **{"camera": EYE_LEVEL, **state})

@@ -8,7 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ..fields import Labels, Scalars
-from ..viewer import as_globe
+from ..reading import as_globe
 from .surface import surface
 
 

@@ -17,7 +17,7 @@ from PIL import Image
 from so3uformer.geometry import icosphere
 
 from ..fields import Field
-from ..viewer import as_globe, as_globes
+from ..reading import as_globe, as_globes
 from .surface import surface
 
 if TYPE_CHECKING:

@@ -18,11 +18,10 @@ from so3uformer.geometry import as_matrix, spherical_angles
 from so3uformer.geometry.arrays import as_numpy
 
 from ..charts import Chart
-from ..explorer import Explorer
 from ..fields import Labels, Scalars
-from ..frame import Globe, Panel, View, checked_view
+from ..frame import Globe, Live, Panel, View, checked_view
 from ..marks import Mark
-from ..viewer import as_globes
+from ..reading import as_globes
 from .lens import Lens
 from .panels import INK, MUTED, draw_chart, draw_marks, draw_table
 
@@ -191,10 +190,11 @@ def plot(
     """
     view = view and checked_view(view)
     scene, message, width = np.eye(3), "", 9.2
-    if isinstance(values, Explorer):
-        frame, view, camera = values.finish().frame, view or values.view, camera or values.camera
-        rows, title, message = frame.rows, title or values.title, frame.message
-        scene = as_matrix(getattr(values, "rotation", scene))
+    if isinstance(values, Live):
+        shot = values.shot()
+        view, camera, title = view or shot.view, camera or shot.camera, title or shot.title
+        rows, message = shot.frame.rows, shot.frame.message
+        scene = scene if shot.scene is None else as_matrix(shot.scene)
     else:
         view = view or "map"
         globes = as_globes(values, classes, cmap=cmap, limits=limits, edges=edges, marks=marks)

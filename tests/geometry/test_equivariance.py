@@ -55,3 +55,57 @@ def test_a_zero_output_is_no_error_and_nan_is_named():
     assert g.equivariance_error(np.zeros_like, FIELD, np.eye(3)).error == 0
     with pytest.raises(ValueError, match="output of f holds NaN"):
         g.equivariance_error(lambda x: x * np.nan, FIELD, np.eye(3))
+
+
+NODES = g.icosphere(2).points
+NOISE = np.random.default_rng(0).random((162, 1))
+
+
+def centre(x):
+    return (x * NODES).mean(axis=0)
+
+
+def towards_centre(x):
+    return centre(x) - NODES * (NODES @ centre(x))[:, None]
+
+
+QUANTITIES = [
+    ("field", lambda x: np.tile(x, 3)),
+    ("invariant", lambda x: np.sort(x[:, 0])[:3]),
+    ("vector", centre),
+    ("tangent", towards_centre),
+]
+
+
+@pytest.mark.parametrize("claim", ["field", "invariant", "vector", "tangent"])
+@pytest.mark.parametrize(("truth", "f"), QUANTITIES)
+def test_only_the_true_kind_of_output_passes(truth, f, claim):
+    if claim == truth:
+        assert g.assert_equivariant(f, NOISE, output=claim) < 1e-12
+        result = g.equivariance_error(f, NOISE, g.icosphere(0).symmetries[77], output=claim)
+        assert max(result.error, result.floor, result.node_errors.max()) < 1e-12
+    else:
+        with pytest.raises((AssertionError, ValueError)):
+            g.assert_equivariant(f, NOISE, output=claim)
+
+
+def test_east_and_north_tuples_and_mirrors():
+    frames = g.tangent_frames(NODES)
+    g.assert_equivariant(
+        lambda x: np.einsum("lac,lc->la", frames, towards_centre(x)), NOISE, output="tangent"
+    )
+    g.assert_equivariant(
+        lambda x, v: (x * (NODES @ v)[:, None], v),
+        (NOISE, np.array([1.0, 2, 3])),
+        input=("field", "vector"),
+        output=("field", "vector"),
+    )
+    g.assert_equivariant(lambda x: np.cross(NODES, centre(x)), NOISE, output="tangent", mirrors=False)
+    with pytest.raises(AssertionError, match="mirror"):
+        g.assert_equivariant(lambda x: np.cross(NODES, centre(x)), NOISE, output="tangent")
+
+
+def test_an_invariant_as_long_as_a_field_is_not_taken_for_one():
+    g.assert_equivariant(lambda x: np.sort(x[:, 0])[:42], NOISE, output="invariant")
+    with pytest.raises(ValueError, match='output="invariant"'):
+        g.assert_equivariant(np.sum, NOISE)

@@ -116,3 +116,27 @@ def test_scipy_turns_the_points_and_a_write_reaches_nobody_else(rank):
     np.testing.assert_allclose(turn.apply(sphere.points[3]), turn.as_matrix() @ sphere.points[3], atol=1e-15)
     sphere.points[:] = 0
     np.testing.assert_allclose(np.linalg.norm(sphere.points, axis=1), 1)
+
+
+def test_a_batch_of_rotations():
+    turns, x = g.random_rotations(3, 0), np.random.default_rng(0).random((3, 162, 2))
+    for given in turns, turns.as_matrix(), list(turns):
+        assert np.array_equal(
+            g.rotate_nodes(x, given), [g.rotate_nodes(*pair) for pair in zip(x, turns, strict=True)]
+        )
+    for one in x[0], x[0, :, 0], np.arange(162):
+        assert np.array_equal(g.rotate_nodes(one, turns), [g.rotate_nodes(one, turn) for turn in turns])
+    assert g.rotate_nodes(np.zeros((3, 162), int), turns).shape == (3, 162)
+    with pytest.raises(ValueError, match="each of the 2 fields"):
+        g.rotate_nodes(x[:2], turns)
+
+
+def test_interpolation_is_far_closer_than_the_nearest_node():
+    points, turn = g.icosphere(4).points, g.yaw_pitch_roll(10, 20, 30)
+    nearest, blended = (
+        abs(g.rotate_nodes(points, turn, interpolate=on) - turn.inv().apply(points)).max()
+        for on in (False, True)
+    )
+    assert blended < 0.03 * nearest
+    with pytest.raises(ValueError, match="labels"):
+        g.rotate_nodes(np.arange(12), turn, interpolate=True)

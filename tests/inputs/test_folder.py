@@ -10,7 +10,7 @@ from PIL import Image
 import so3uformer as so3
 from so3uformer.datasets.cache import cache_folder
 from so3uformer.datasets.class_list import read_classes
-from so3uformer.datasets.masks import labels_image
+from so3uformer.images.masks import labels_image
 
 POINTS = so3.icosphere(3).points
 CLEAR = (abs(POINTS[:, 1:]) > 0.06).all(axis=1)  # nodes off the borders between the ids

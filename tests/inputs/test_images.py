@@ -7,8 +7,8 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 import so3uformer as so3
-from so3uformer.datasets.images import as_photo, decode, open_photo
-from so3uformer.datasets.masks import on_sphere, read_mask
+from so3uformer.images.masks import on_sphere, read_mask
+from so3uformer.images.panoramas import as_photo, decode, open_photo
 
 
 def pixels(path):

@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,19 +15,19 @@ from so3uformer.cli.data import DataOptions
 from so3uformer.palette import class_colours
 
 
-class Brightest:
+class Brightest(so3.SphereModel):
     """A model whose answer is known: the brightest channel, though the ignored class scores highest."""
 
-    config = SimpleNamespace(
-        name="brightest", rank=3, classes=("none", "red", "green", "blue"), ignore_index=0
-    )
-
     def __init__(self, up=None):
+        task = so3.SemanticSegmentation(("none", "red", "green", "blue"), ignore_index=0)
+        super().__init__(torch.nn.Identity(), 3, task, in_channels=3, name="brightest")
         self.up = up
 
-    def predict(self, rgb):
-        self.seen = rgb
-        return SimpleNamespace(logits=np.column_stack([np.full(len(rgb), 9), rgb]), up=self.up)
+    def run(self, rgb, token_map=None):
+        self.seen = rgb[0].numpy()
+        return torch.nn.functional.pad(rgb, (1, 0), value=9), None if self.up is None else torch.tensor(
+            self.up
+        )[None]
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +104,7 @@ def test_the_command_writes_what_the_function_gives(tmp_path, picture, weights, 
 
 
 def test_the_command_levels(tmp_path, picture, monkeypatch, capsys):
-    monkeypatch.setattr("so3uformer.weights.load", lambda _: Brightest(np.array([1.0, 0, 0])))
+    monkeypatch.setattr("so3uformer.photos.segmentation.load", lambda _: Brightest(np.array([1.0, 0, 0])))
     Image.fromarray(picture).save(tmp_path / "a.png")
     assert main(["segment", str(tmp_path / "a.png"), "--out", str(tmp_path), "--level", "--model", "x"]) == 0
     assert "tilted 90°" in capsys.readouterr().out
@@ -207,7 +206,7 @@ def test_an_unsplit_folder_is_not_called_a_test_split(folder, tmp_path, capsys):
 @pytest.mark.parametrize("ending", ["_labels.png", "_overlay.jpg", "_levelled.jpg"])
 def test_a_result_that_was_edited_is_kept_and_a_stale_one_is_not(tmp_path, picture, ending, monkeypatch):
     def segment(up, *options):
-        monkeypatch.setattr("so3uformer.weights.load", lambda _: Brightest(np.array(up)))
+        monkeypatch.setattr("so3uformer.photos.segmentation.load", lambda _: Brightest(np.array(up)))
         assert main(["segment", str(tmp_path / "a.png"), "--out", str(out), "--model", "x", *options]) == 0
         return {path.name for path in out.iterdir()}
 

@@ -33,3 +33,19 @@ def published():
         return {key[8:]: x for key, x in tensors.items() if key.startswith("weights/")}, tensors
 
     return read
+
+
+@pytest.fixture
+def twisted_frames(monkeypatch):
+    """Layers that are built from now on have each tangent frame turned by a random angle."""
+
+    def frames(rank):
+        first, second = so3.geometry.tangent_frames(so3.icosphere(rank).points).transpose(1, 0, 2)
+        turn = np.random.default_rng(0).uniform(0, 2 * np.pi, (len(first), 1))
+        return np.stack(
+            [np.cos(turn) * first + np.sin(turn) * second, np.cos(turn) * second - np.sin(turn) * first],
+            axis=1,
+        )
+
+    monkeypatch.setattr("so3uformer.nn.mesh.frames", frames)
+    monkeypatch.setattr("so3uformer.ops.tables._MADE", {})

@@ -8,15 +8,17 @@ import so3uformer as so3
 @pytest.mark.parametrize("variant", ["baseline", "paper", "steered"])
 def test_the_weights_read_out_are_the_ones_that_the_network_used(variant, small):
     model, x, seen = small(variant), torch.randn(2562, 3), {}
-    layer, level = model.decoder[0].blocks[0].attention, model.levels[0]
-    layer.register_forward_pre_hook(lambda _, args: seen.update(values=layer.project(*args[:2])[0, :, 2]))
+    layer = model.decoder[0].blocks[0].attention
+    layer.register_forward_pre_hook(lambda _, args: seen.update(values=layer.project(args[0])[0, :, 2]))
     layer.out.register_forward_pre_hook(lambda _, args: seen.update(mixed=args[0][0]))
     trace = so3.trace(model, x)
     assert trace.blocks == ["encoder0.0", "encoder1.0", "bottleneck.0", "decoder1.0", "decoder0.0"]
     assert trace.features["bottleneck"].shape == (42, 32)
 
     terms = trace.attention(-1)
-    values, mixed = (seen[name][level.position].numpy() for name in ("values", "mixed"))
+    values, mixed = (
+        seen[name][so3.icosphere(3).curve_position.copy()].numpy() for name in ("values", "mixed")
+    )
     sphere = so3.icosphere(terms.rank)
     assert np.array_equal(terms.neighbours, sphere.neighbours(2))
     np.testing.assert_allclose(

@@ -1,12 +1,9 @@
 """The steered model commutes with the mesh's symmetries, and depends on no tangent frame."""
 
-import numpy as np
 import pytest
 import torch
 
 import so3uformer as so3
-from so3uformer import geometry
-from so3uformer.model.level import Level
 
 
 def worst_symmetry_error(model, x, symmetries):
@@ -49,17 +46,14 @@ def test_the_published_models_are_not(variant, small):
     assert worst_symmetry_error(small(variant), torch.randn(2562, 3), so3.icosphere(4).symmetries[:5]) > 0.01
 
 
-def test_no_output_depends_on_the_tangent_frames(small):
+def test_no_output_depends_on_the_tangent_frames(small, request):
     model, x = small("steered").double(), torch.randn(1, 2562, 3, dtype=torch.float64)
     before = model.run(x)
-    rng = np.random.default_rng(0)
-    for s, level in enumerate(model.levels):
-        first, second = geometry.tangent_frames(so3.icosphere(level.rank).points).transpose(1, 0, 2)
-        turn = rng.uniform(0, 2 * np.pi, (len(first), 1))
-        frames = [np.cos(turn) * first + np.sin(turn) * second, np.cos(turn) * second - np.sin(turn) * first]
-        model.levels[s] = Level(model.config, level.rank, np.stack(frames, axis=1)).double()
-        assert (model.levels[s].offsets - level.offsets).abs().max() > 1
-    torch.testing.assert_close(model.run(x), before, rtol=0, atol=1e-10)
+    offsets = model.encoder[0].blocks[0].attention.offsets
+    request.getfixturevalue("twisted_frames")
+    twisted = small("steered").double()
+    assert (twisted.encoder[0].blocks[0].attention.offsets - offsets).abs().max() > 1
+    torch.testing.assert_close(twisted.run(x), before, rtol=0, atol=1e-10)
 
 
 @pytest.mark.parametrize("grey", [0.0, 0.5, 1.0])

@@ -117,7 +117,7 @@ def test_layer_norm(device, width, dtype):
 @pytest.mark.parametrize("gelu", [False, True])
 def test_linear(device, gelu, dtype):
     def linear(x, weight, bias, add):
-        return ops.linear(x, weight, bias, gelu=gelu, add=add)
+        return add + ops.linear(x, weight, bias, gelu=gelu)
 
     inputs = [
         torch.randn(50, 3, 8).transpose(0, 1),

@@ -3,9 +3,8 @@ import dataclasses
 import pytest
 import torch
 
-import so3uformer as so3
-from so3uformer.backbone import read_backbone
-from so3uformer.model.photo.network import PHOTO, PhotoModel
+from so3uformer.photos.download import read_backbone
+from so3uformer.photos.model import PHOTO, PhotoModel
 
 
 @pytest.fixture(scope="session")
@@ -19,4 +18,6 @@ def untrained(backbone):
     """A photo model at rank 6, with three stages."""
     torch.manual_seed(0)
     sizes = {"widths": (16,) * 3, "depths": (1,) * 3, "encoder_heads": (1,) * 3, "decoder_heads": (1,) * 2}
-    return PhotoModel(dataclasses.replace(PHOTO, rank=6, **sizes), backbone, so3.load("steered")).eval()
+    return PhotoModel(
+        dataclasses.replace(PHOTO, rank=6, **sizes),
+    ).eval()

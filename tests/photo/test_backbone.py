@@ -6,8 +6,8 @@ import pytest
 import safetensors.torch
 import torch
 
-from so3uformer.backbone import FOLDER_VARIABLE, NAME, REVISION, read_backbone
-from so3uformer.model.photo.backbone import Backbone
+from so3uformer.photos.dinov2 import Backbone
+from so3uformer.photos.download import FOLDER_VARIABLE, NAME, REVISION, read_backbone
 
 
 def test_features_are_those_of_transformers(backbone):

@@ -7,8 +7,8 @@ import pytest
 
 import so3uformer as so3
 from scripts.score_photos import measure, summary
-from so3uformer import segmentation
-from so3uformer.backbone import FOLDER_VARIABLE
+from so3uformer.photos import segmentation
+from so3uformer.photos.download import FOLDER_VARIABLE
 
 
 @pytest.fixture

@@ -2,10 +2,11 @@ import dataclasses
 
 import numpy as np
 import pytest
+import safetensors
 import torch
 
 import so3uformer as so3
-from so3uformer.model.photo.network import PHOTO
+from so3uformer.photos.model import PHOTO
 
 SHALLOW = {"widths": (8,) * 3, "depths": (1,) * 3, "encoder_heads": (1,) * 3, "decoder_heads": (1,) * 2}
 
@@ -22,7 +23,6 @@ def test_a_file_holds_our_part_alone_and_gives_the_same_answer(untrained, tmp_pa
 def test_training_moves_our_part_and_leaves_the_backbone(untrained):
     backbone = [x.clone() for x in untrained.backbone.buffers()]
     before = [layer.weight.clone() for layer in untrained.project]
-    untrained.config = dataclasses.replace(untrained.config, backbone_dropout=0)
     so3.train(untrained, so3.Rooms(1), steps=1, batch_size=1, weight_decay=0, device="cpu", progress=False)
     assert not any(layer.weight.equal(old) for layer, old in zip(untrained.project, before, strict=True))
     assert all(map(torch.equal, backbone, untrained.backbone.buffers()))
@@ -56,3 +56,20 @@ def test_a_wrong_shape_is_refused(untrained, shape):
 def test_a_config_that_cannot_work_is_refused(change):
     with pytest.raises(ValueError, match=r"backbone_layers|photo model"):
         dataclasses.replace(PHOTO, **change)
+
+
+def test_a_file_names_its_guide_and_is_refused_with_another(untrained, tmp_path):
+    so3.save(untrained, path := tmp_path / "mine")
+    with safetensors.safe_open(path, "pt") as file:
+        assert file.metadata()["guide"] == "steered"
+    untrained.guide.checksum = "other weights"
+    so3.save(untrained, path)
+    with pytest.raises(ValueError, match="other weights of its guide, 'steered'"):
+        so3.load(path)
+
+
+def test_blocks_are_recomputed_and_export_is_refused(untrained, tmp_path):
+    untrained.checkpoint_blocks = True
+    assert untrained.network.checkpoint_blocks
+    with pytest.raises(ValueError, match="needs a download"):
+        so3.export_onnx(untrained, tmp_path / "photo.onnx")

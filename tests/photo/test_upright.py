@@ -3,8 +3,8 @@ import pytest
 import torch
 
 import so3uformer as so3
-from so3uformer.model.network import Output
-from so3uformer.model.photo.upright import picture_frame, run_upright
+from so3uformer.models.prediction import Output
+from so3uformer.photos.upright import picture_frame, run_upright
 
 POINTS = torch.tensor(so3.icosphere(4).points, dtype=torch.float32)
 

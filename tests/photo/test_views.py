@@ -2,8 +2,8 @@ import numpy as np
 import torch
 
 import so3uformer as so3
-from so3uformer.model.photo.backbone import PATCH
-from so3uformer.model.photo.views import Views, patch_lift
+from so3uformer.photos.dinov2 import PATCH
+from so3uformer.photos.views import Views, patch_lift
 
 
 def view_directions():

@@ -53,8 +53,7 @@ def starts():
 
 
 def write_weights():
-    from so3uformer.backbone import read_backbone
-    from so3uformer.model.photo.network import PHOTO, PhotoModel
+    from so3uformer.photos.model import PHOTO, PhotoModel
 
     torch.manual_seed(0)
     thin = TOY | {"widths": (8, 8)}
@@ -65,7 +64,7 @@ def write_weights():
         "paper": so3.build("paper", "tiny", classes=("<b>sea</b>", "陸"), **thin).double(),
         "steered": so3.build("steered", "tiny", **TOY),
         "planar": so3.PlanarUNet(so3.PlanarConfig(rank=2, widths=(4, 8))),
-        "photo": PhotoModel(photo, read_backbone(), so3.load("steered")),
+        "photo": PhotoModel(photo),
     }
     answers = {}
     for name, model in models.items():

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import so3uformer as so3
-from so3uformer.datasets.rooms.catalogue import draw_catalogue
-from so3uformer.datasets.rooms.records import MAX_ITEMS, MAX_SPACES, SEEN
-from so3uformer.datasets.rooms.render import build_scenes, cast, node_rays
-from so3uformer.datasets.rooms.textures import stripes
+from so3uformer.rooms.catalogue import draw_catalogue
+from so3uformer.rooms.records import MAX_ITEMS, MAX_SPACES, SEEN
+from so3uformer.rooms.render import build_scenes, cast, node_rays
+from so3uformer.rooms.textures import stripes
 
 LABEL = {name: index for index, name in enumerate(so3.INDOOR_CLASSES)}
 CATALOGUE = draw_catalogue(0)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import so3uformer as so3
-from so3uformer.training import stored
-from so3uformer.training.ablation import ROWS
+from so3uformer.studies import stored
+from so3uformer.studies.ablation import ROWS
 from tests.training.toy import Skies
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"

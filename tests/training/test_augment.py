@@ -6,12 +6,12 @@ import so3uformer as so3
 from so3uformer.training.augment import draw_jitter, draw_rotations, jitter_colours, look_up_node_maps
 from so3uformer.training.batches import batch_indices, batches
 from so3uformer.training.devices import Team
-from tests.training.toy import Skies
+from tests.training.toy import Skies, feed_of
 
 
 def first_batch(dataset, **settings):
     config = so3.TrainConfig(**settings)
-    return next(batches(dataset, config, range(1), torch.device("cpu"), consistency=True, team=Team()))
+    return next(batches(feed_of(dataset), config, range(1), consistency=True, team=Team()))
 
 
 @pytest.mark.parametrize("rank", [0, 1, 3, 5])
@@ -38,21 +38,21 @@ def test_each_augmentation_tilts_as_far_as_it_says(rotate, low, high):
 @pytest.mark.parametrize("rotate", ["yaw", "any"])
 def test_colour_labels_and_up_turn_together(rotate):
     batch = first_batch(Skies(6, rank=4), batch_size=6, rotate=rotate)
-    labelled = batch.labels != so3.UNLABELLED
-    assert (batch.rgb.argmax(-1) == batch.labels)[labelled].all()
+    labelled = batch.targets != so3.UNLABELLED
+    assert (batch.x.argmax(-1) == batch.targets)[labelled].all()
     height = batch.up @ torch.tensor(so3.icosphere(4).points, dtype=torch.float32).T
     has_up = batch.up.any(1, keepdim=True)
     assert has_up.sum() == 4
-    assert height[(batch.labels == 2) & has_up].min() > 0.33
-    assert height[(batch.labels == 0) & has_up].max() < -0.33
+    assert height[(batch.targets == 2) & has_up].min() > 0.33
+    assert height[(batch.targets == 0) & has_up].max() < -0.33
 
 
 def test_rooms_are_cast_afresh_with_the_floor_below():
     batch = first_batch(so3.Rooms(8, rank=3), batch_size=8, rotate="any")
     height = batch.up @ torch.tensor(so3.icosphere(3).points, dtype=torch.float32).T
     assert batch.up[:, 2].min() < 0
-    assert height[batch.labels == so3.INDOOR_CLASSES.index("floor")].max() < 0
-    assert height[batch.labels == so3.INDOOR_CLASSES.index("ceiling")].min() > 0
+    assert height[batch.targets == so3.INDOOR_CLASSES.index("floor")].max() < 0
+    assert height[batch.targets == so3.INDOOR_CLASSES.index("ceiling")].min() > 0
 
 
 def test_jitter_keeps_black_and_the_range():

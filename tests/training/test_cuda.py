@@ -9,7 +9,7 @@ from so3uformer.training.augment import node_maps
 from so3uformer.training.batches import batches
 from so3uformer.training.devices import Team
 from so3uformer.training.step import TrainingStep
-from tests.training.toy import CLASSES, Skies
+from tests.training.toy import CLASSES, Skies, feed_of
 
 pytestmark = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")]
 
@@ -21,8 +21,7 @@ def tiny(variant, **overrides):
 
 
 def room_batches(config, count):
-    device = torch.device("cuda", 0)
-    return batches(so3.Rooms(100), config, range(count), device, consistency=True, team=Team())
+    return batches(feed_of(so3.Rooms(100), "cuda:0"), config, range(count), consistency=True, team=Team())
 
 
 def take_steps(variant, **settings):
@@ -53,7 +52,7 @@ def test_a_replayed_step_never_waits_for_the_gpu_and_skips_nan():
     finally:
         torch.cuda.set_sync_debug_mode("default")
     before = {name: x.clone() for name, x in model.state_dict().items()}
-    assert not step(batch._replace(rgb=batch.rgb * torch.nan)).isfinite().all()
+    assert not step(batch._replace(x=batch.x * torch.nan)).isfinite().all()
     torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
 
 

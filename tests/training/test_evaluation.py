@@ -1,6 +1,5 @@
 import json
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +7,7 @@ import torch
 from scipy.spatial.transform import Rotation
 
 import so3uformer as so3
-from so3uformer.training.metrics import up_error
+from so3uformer.tasks.metrics import up_error
 from tests.training.toy import CLASSES, Skies, toy_model
 
 
@@ -74,20 +73,22 @@ def test_the_stress_test_is_the_papers_protocol_written_out(batch_size):
     assert model.training
 
 
-class GravityLocked:
+class Locked(torch.nn.Module):
     """Floor below the horizon, ceiling above, and up at the top of the picture, whatever it shows."""
 
-    config = SimpleNamespace(name="<b>locked</b>", rank=3, classes=so3.INDOOR_CLASSES, ignore_index=0)
+    def forward(self, rgb):
+        labels = np.where(so3.icosphere(3).points[:, 2] > 0, 4, 9)
+        return torch.eye(14)[labels].expand(len(rgb), -1, -1), torch.eye(3)[[2] * len(rgb)]
 
-    def predict(self, rgb):
-        labels = torch.tensor(np.where(so3.icosphere(3).points[:, 2] > 0, 4, 9))
-        return SimpleNamespace(labels=labels.expand(len(rgb), -1), up=torch.eye(3)[[2] * len(rgb)])
+
+def gravity_locked():
+    return so3.SphereModel(Locked(), 3, so3.SemanticSegmentation(so3.INDOOR_CLASSES), name="<b>locked</b>")
 
 
 @pytest.mark.parametrize("afresh", [False, True])
 def test_a_gravity_locked_model_collapses_with_tilt(afresh):
     turns = [so3.yaw_pitch_roll(70, 0, 0), so3.yaw_pitch_roll(0, 40, 0).as_matrix(), np.diag([1, 1, -1])]
-    report = so3.evaluate(GravityLocked(), so3.Rooms(3, max_tilt=0), turns, tilts=(90, 180), afresh=afresh)
+    report = so3.evaluate(gravity_locked(), so3.Rooms(3, max_tilt=0), turns, tilts=(90, 180), afresh=afresh)
     np.testing.assert_allclose(report.up_errors, np.tile([[0], [0], [40], [180]], 3), atol=1e-3)
     curve = report.tilt_curve
     assert curve[0] == report.base_miou > curve[90] > curve[180] < 0.1
@@ -96,7 +97,7 @@ def test_a_gravity_locked_model_collapses_with_tilt(afresh):
 
 
 def test_a_report_is_text_json_and_html_that_keeps_names_as_text():
-    report = so3.evaluate(GravityLocked(), so3.Rooms(2), 2, draw="uniform")
+    report = so3.evaluate(gravity_locked(), so3.Rooms(2), 2, draw="uniform")
     np.testing.assert_allclose(report.rotations, so3.random_rotations(2, 0).as_matrix())
     assert f"{report.so3_miou:.1f}" in str(report) and "2 uniform rotations" in str(report)
     assert "&lt;b&gt;locked" in report._repr_html_() and "<b>" not in report._repr_html_()

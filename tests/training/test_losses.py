@@ -8,30 +8,33 @@ import so3uformer as so3
 from so3uformer.training.batches import Batch
 from so3uformer.training.config import PRESETS
 from so3uformer.training.optimisers import Muon
-from so3uformer.training.step import TERMS, TrainingStep
+from so3uformer.training.step import TrainingStep
 from tests.training.toy import Skies, toy_model
+
+TERMS = ("loss", "segmentation", "iou", "consistency", "up", "gradient_norm")
 
 
 def fixed_batch():
     rotation = so3.yaw_pitch_roll(20, 50, 110)
-    maps = (torch.tensor(so3.rotation_map(rank, rotation)) for rank in (1, 2))
-    return Batch(*torch.utils.data.default_collate(list(Skies(5))), *maps)
+    tokens, nodes = (torch.tensor(so3.rotation_map(rank, rotation)) for rank in (1, 2))
+    matrix = torch.tensor(rotation.as_matrix()[None], dtype=torch.float32)
+    return Batch(*torch.utils.data.default_collate(list(Skies(5))), tokens, nodes[None], matrix)
 
 
 @pytest.mark.parametrize("accumulate", [1, 2, 5])
 @pytest.mark.parametrize("recompute", [False, True])
 def test_a_step_has_the_gradient_of_equation_20_written_out(accumulate, recompute):
     batch, model, reference = fixed_batch(), toy_model(consistency_weight=5.0), toy_model()
-    x = so3.normalise(batch.rgb)
+    x = so3.normalise(batch.x)
     z, up = reference.run(x)
     z_rot = reference.run(x, batch.token_map).logits
     known = batch.up.norm(dim=1) > 0
     expected = {
-        "segmentation": F.cross_entropy(z.mT, batch.labels.long(), ignore_index=255),
-        "consistency": ((z_rot - z[:, batch.node_map].detach()) ** 2).mean(),
+        "segmentation": F.cross_entropy(z.mT, batch.targets.long(), ignore_index=255),
+        "consistency": ((z_rot - z[:, batch.node_map[0]].detach()) ** 2).mean(),
         "up": 0.5 * (1 - (up * batch.up).sum(1))[known].mean(),
     }
-    p, truth = z.softmax(-1)[batch.labels != 255], batch.labels[batch.labels != 255]
+    p, truth = z.softmax(-1)[batch.targets != 255], batch.targets[batch.targets != 255]
     ious = [p[truth == c, c].sum() / ((truth == c).sum() + p[truth != c, c].sum() + 1) for c in range(3)]
     expected["iou"] = 1 - sum(ious) / 3
     expected["loss"] = sum(
@@ -57,7 +60,7 @@ def test_the_papers_preset_is_plain_adam():
         step(batch)
         adam.zero_grad()
         F.cross_entropy(
-            reference(so3.normalise(batch.rgb)).mT, batch.labels.long(), ignore_index=255
+            reference(so3.normalise(batch.x)).mT, batch.targets.long(), ignore_index=255
         ).backward()
         adam.step()
     torch.testing.assert_close(model.state_dict(), reference.state_dict(), rtol=0, atol=3e-6)
@@ -98,7 +101,7 @@ def test_gradients_are_clipped():
 
 
 def test_consistency_vanishes_for_a_symmetry_of_the_mesh_only():
-    model, x = toy_model(), so3.normalise(fixed_batch().rgb)
+    model, x = toy_model(), so3.normalise(fixed_batch().x)
 
     def loss(rotation):
         tokens, nodes = (torch.tensor(so3.rotation_map(rank, rotation)) for rank in (1, 2))
@@ -109,7 +112,7 @@ def test_consistency_vanishes_for_a_symmetry_of_the_mesh_only():
 
 def test_a_batch_with_no_label_and_no_up_gives_zero_and_no_nan():
     batch, model = fixed_batch(), toy_model()
-    batch = batch._replace(labels=torch.full_like(batch.labels, so3.UNLABELLED), up=0 * batch.up)
+    batch = batch._replace(targets=torch.full_like(batch.targets, so3.UNLABELLED), up=0 * batch.up)
     terms = dict(zip(TERMS, TrainingStep(model)(batch).tolist(), strict=True))
     assert terms["segmentation"] == terms["up"] == terms["iou"] == 0
     assert all(p.isfinite().all() and p.grad.isfinite().all() for p in model.parameters())
@@ -118,7 +121,7 @@ def test_a_batch_with_no_label_and_no_up_gives_zero_and_no_nan():
 def test_a_step_with_a_nan_gradient_changes_nothing():
     batch, model, reference = fixed_batch(), toy_model(), toy_model()
     step, clean = TrainingStep(model), TrainingStep(reference)
-    assert not step(batch._replace(rgb=batch.rgb * torch.nan)).isfinite().all()
+    assert not step(batch._replace(x=batch.x * torch.nan)).isfinite().all()
     step(batch), clean(batch)
     torch.testing.assert_close(model.state_dict(), reference.state_dict(), rtol=0, atol=0)
 

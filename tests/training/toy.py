@@ -12,6 +12,7 @@ import so3uformer as so3
 from so3uformer.datasets.base import Sample, SphereDataset
 from so3uformer.training.batches import batches
 from so3uformer.training.devices import Team
+from so3uformer.training.feed import Feed
 from so3uformer.training.step import TrainingStep
 
 CLASSES = ("ground", "horizon", "sky", "never")
@@ -47,6 +48,10 @@ class Skies(SphereDataset):
     @property
     def fingerprint(self):
         return repr(self)
+
+
+def feed_of(dataset, device="cpu"):
+    return Feed(dataset, dataset.rank, so3.SemanticSegmentation(dataset.classes), torch.device(device))
 
 
 def toy_model(variant="steered", seed=0, **overrides):
@@ -86,7 +91,7 @@ def die_while_saving(out):
 def shared_run(out):
     """Batches of 5 in two parts, and 7 panoramas to score: nothing divides evenly."""
     model, config, team = toy_model(), so3.TrainConfig(batch_size=5, accumulate=2, clip=0), Team.current()
-    batch = next(batches(Skies(), config, range(1), torch.device("cpu"), consistency=True, team=team))
+    batch = next(batches(feed_of(Skies()), config, range(1), consistency=True, team=team))
     TrainingStep(model, config, team)(batch)
     gradients = {name: p.grad for name, p in model.named_parameters()}
     report = so3.evaluate(toy_model(), Skies(7), 2, tilts=(90,))

@@ -200,7 +200,7 @@ def private_jupyter(folder):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(values))
     places = {"JUPYTER_CONFIG_DIR": "config", "JUPYTER_DATA_DIR": "data", "JUPYTER_RUNTIME_DIR": "runtime"}
-    return {**os.environ, "IPYTHONDIR": str(folder / "ipython")} | {
+    return {**os.environ, "IPYTHONDIR": str(folder / "ipython"), "OMP_WAIT_POLICY": "PASSIVE"} | {
         k: str(folder / v) for k, v in places.items()
     }
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
 from .simd import INT32, Vector, address, constant, emit, fold, intrinsic, read, resize, shuffle
 
@@ -108,7 +107,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start to bring `array[offset]` into the cache."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
-        byte = builder.bitcast(address(context, builder, array, *args), cgutils.voidptr_t)
+        byte = builder.bitcast(address(context, builder, array, *args), ir.IntType(8).as_pointer())
         kind = ir.FunctionType(ir.VoidType(), [byte.type, INT32, INT32, INT32])
         read_data_and_keep = [INT32(0), INT32(3), INT32(1)]
         builder.call(

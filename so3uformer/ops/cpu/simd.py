@@ -13,14 +13,15 @@ import numpy as np
 import torch
 from llvmlite import ir
 from numba import extending, njit, types
-from numba.core import cgutils
 from numba.extending import models, overload, register_model
+
+from ...hooks import numba_options
 
 Lanes = tuple[int, ...]
 INT32 = ir.IntType(32)
 
 # The kernels allocate nothing, so they can do without numba's reference counting.
-kernel = njit(nogil=True, cache=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+kernel = njit(nogil=True, cache=True, error_model="numpy", **numba_options(_nrt=False))
 intrinsic: Any = extending.intrinsic  # callers leave out the first argument, which mypy cannot know
 
 
@@ -157,7 +158,7 @@ def exp(_: Any, vector: Any) -> Any:
         if vector.dtype == types.float64:
             name = f"llvm.exp.v{vector.width}f64"
             return builder.call(
-                cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name), [x]
+                builder.module.declare_intrinsic(name, (), ir.FunctionType(kind, [kind])), [x]
             )
 
         def multiply_add(a: Any, b: Any, c: Any) -> Any:

@@ -1,0 +1,1 @@
+"""The files of panoramas and of label masks, and their way to the sphere."""

@@ -1,1 +1,0 @@
-"""One U-shaped spherical transformer, of which `baseline`, `paper` and `steered` are presets."""

@@ -1,0 +1,1 @@
+"""The generator of interiors, and the ray caster that draws them with exact labels. See docs/rooms.md."""

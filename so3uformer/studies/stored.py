@@ -1,0 +1,66 @@
+"""Results kept as JSON, which notebooks and docs read instead of training for hours."""
+
+import math
+from typing import Any
+
+from ..bundled import DATA
+from ..jsonfiles import read_json
+from ..tasks.tables import Table, percent
+from ..training.config import check_choice
+
+FORMAT = 1
+
+
+class Ablation(dict[str, Any]):
+    """The results of `ablate` as plain data, which displays as a table.
+
+    `["runs"]` has one entry for each row and seed; `["setup"]` has what they share.
+    """
+
+    def scores(self, score: str = "so3_miou", method: str = "resampled") -> dict[str, list[float]]:
+        """For each row, one score for each seed. `method` is "resampled" or, for rooms, "afresh"."""
+        rows: dict[str, list[float]] = {}
+        for run in self["runs"]:
+            if (value := run["scores"].get(method, {}).get(score)) is not None:
+                rows.setdefault(run["row"], []).append(value)
+        return rows
+
+    def table(self) -> Table:
+        """One line for each row, with the scores of its seeds side by side."""
+        columns = {
+            "base mIoU": self.scores("base_miou"),
+            "SO(3) mIoU": self.scores("so3_miou"),
+            "SO(3), afresh": self.scores("so3_miou", "afresh"),
+            "up error (°)": self.scores("up_error"),
+        }
+        columns = {title: scores for title, scores in columns.items() if scores}
+        labels = {run["row"]: run["label"] for run in self["runs"]}
+        rows = [
+            [label, *(", ".join(map(percent, scores.get(row, [math.nan]))) for scores in columns.values())]
+            for row, label in labels.items()
+        ]
+        on_training_data = self["setup"]["test"] == self["setup"]["dataset"]
+        return Table(["on the training data, " * on_training_data + "last weights of", *columns], rows)
+
+    def __repr__(self) -> str:
+        return self.table().text()
+
+    def _repr_html_(self) -> str:
+        return self.table().html()
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
+
+
+def results(name: str) -> dict[str, Any]:
+    """A result that ships with the library.
+
+    "evidence" is an `Ablation` of every design at size `tiny`. A model's name, such as "steered", gives its
+    `recipe`, `hardware`, `seconds`, training `history`, and `scores`: a `Report.to_dict()` under "resampled"
+    and another under "afresh". "lead" has the scores of `paper` and `steered` on each of several `sets`
+    of rooms.
+    """
+    paths = {path.stem: path for path in sorted((DATA / "results").glob("*.json"))}
+    check_choice("a stored result", name, tuple(paths))
+    stored = read_json(paths[name])
+    return Ablation(stored) if "runs" in stored else stored
