@@ -121,7 +121,7 @@ def _checked(lat: Any, lon: Any) -> tuple[Float[np.ndarray, " lat"], Float[np.nd
 
 
 def _taps(lat: np.ndarray, lon: np.ndarray, phi: np.ndarray, theta: np.ndarray) -> _Between:
-    """The four cells round each (φ, θ), as flat indices. Past a pole is the last row again, half a turn round."""
+    """The four cells round each (φ, θ), as flat indices. Past a pole is its row again, half a turn on."""
     rows, across = _between_rows(lat, phi)
     near, far = _between_columns(lon, theta), _between_columns(lon, theta + np.pi)
     across = (across & far.inside[..., None])[..., None]
@@ -130,11 +130,12 @@ def _taps(lat: np.ndarray, lon: np.ndarray, phi: np.ndarray, theta: np.ndarray) 
         for here, there in zip(near[:2], far[:2], strict=True)
     )
     cells, weights = rows.lines[..., None] * len(lon) + lines, rows.weights[..., None] * weights
-    return _Between(*(x.reshape(*x.shape[:-2], 4) for x in (cells, weights)), rows.inside & near.inside)
+    inside = rows.inside & near.inside
+    return _Between(cells.reshape(*inside.shape, 4), weights.reshape(*inside.shape, 4), inside)
 
 
 def _between_rows(lat: np.ndarray, phi: np.ndarray) -> tuple[_Between, np.ndarray]:
-    """Also which of the two rows are past a pole. A grid that stops short of one reaches half a step further."""
+    """Also which of the two rows are past a pole. A grid that stops short reaches half a step on."""
     lines, order = _distinct(lat)
     places, steps = 90 - np.degrees(phi), np.diff(lines)
     south, north = lines[0] + 90 <= 1.001 * steps[0], 90 - lines[-1] <= 1.001 * steps[-1]

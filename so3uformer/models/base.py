@@ -74,7 +74,7 @@ class Model(nn.Module, ABC):
         """
         given = x.detach() if isinstance(x, Tensor) else torch.tensor(np.ascontiguousarray(as_numpy(x)))
         self._check_values(given)
-        with evaluating(self):
+        with torch.no_grad() if self.is_ours and not self.training else evaluating(self):
             batch = self.answer((given[None] if given.ndim == 2 else given).to(self._weight))
 
         def like_input(result: Tensor | None) -> Any:
