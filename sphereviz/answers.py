@@ -11,7 +11,7 @@ import so3uformer as so3
 from so3uformer.geometry import node_count, relative_error
 from so3uformer.tasks.labels import Labelling
 
-from .fields import Colours, Field, Labels, Scalars
+from .fields import PALETTE, Colours, Field, Labels, Scalars
 from .frame import Score
 
 _WRONG = "#e0305a"  # unlike the colour of any indoor class
@@ -43,6 +43,11 @@ class Answers(ABC):
     @property
     def unit(self) -> str:
         """Of `score`."""
+        return self.task.metric
+
+    @property
+    def subject(self) -> str:
+        """`score`, as the subject of a sentence."""
         return self.task.metric
 
     @property
@@ -121,7 +126,12 @@ class NodeClasses(Answers):
 
 class OneClass(NodeClasses):
     unit = "% for the true class"
+    subject = "the probability of the true class, in percent,"
     meaning = "The score is the probability that the model gives to the true class."
+
+    def paint(self, values: np.ndarray, like: np.ndarray) -> Field:
+        """A whole globe of one colour, so bright ones, where there are enough."""
+        return Labels(values, self.legend, list(PALETTE) if len(self.classes) <= len(PALETTE) else None)
 
     def mistakes(self, values: np.ndarray, expected: np.ndarray, verb: str) -> tuple[Field, str]:
         is_same = expected[0] in (values[0], so3.UNLABELLED)

@@ -37,7 +37,7 @@ class Model(nn.Module, ABC):
     """Its name in a weight file."""
     config_type: ClassVar[type[Settings]]
     is_ours: ClassVar[bool] = True
-    """Whether it is known to use every parameter in every pass, and never to branch on its data."""
+    """Whether its config can build it again, and it uses every parameter and never branches on its data."""
     stands_alone: ClassVar[bool] = True
     """Whether `answer` is tensor operations on its own weights, and so can be exported."""
 

@@ -67,7 +67,7 @@ class Segmentation:
         )
 
 
-def segment(panorama: Any, model: Any = None) -> Segmentation:
+def segment(panorama: Any, model: Model | StrPath | None = None) -> Segmentation:
     """Label every pixel of an equirectangular panorama, however it is tilted.
 
     The photograph is filtered on its way to the model's sphere. On the way back the logits are interpolated,
@@ -118,7 +118,7 @@ def default_model() -> str:
     return "photo"
 
 
-def open_model(model: Any = None, *, own: bool = False) -> tuple[Model, str]:
+def open_model(model: Model | StrPath | None = None, *, own: bool = False) -> tuple[Model, str]:
     """The network for `segment`'s `model`, and the name to report it by.
 
     A bundled network is opened once and shared, so a caller that hands it on must ask for its `own`.

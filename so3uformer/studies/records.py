@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from ..datasets.base import SphereDataset
+from ..models.base import Model, as_model
 from ..training.devices import Team
 from ..training.evaluation import evaluate
 from ..training.run import Run
@@ -14,11 +15,12 @@ from ..training.run import Run
 
 def describe_run(run: Run) -> dict[str, Any]:
     """The model, recipe, hardware, time and history of a run."""
-    device = next(run.model.parameters()).device
+    model = as_model(run.model)
+    device = model.device
     cpu = f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
     return {
-        "model": json.loads(run.model.config.to_json()),
-        "parameters": sum(p.numel() for p in run.model.parameters()),
+        "model": json.loads(model.config.to_json()),
+        "parameters": sum(p.numel() for p in model.parameters()),
         "recipe": run.config.recipe() | {"steps": run.steps, "precision": run.config.precision},
         "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
         "processes": Team.current().size,
@@ -31,7 +33,7 @@ def describe_run(run: Run) -> dict[str, Any]:
     }
 
 
-def score_fully(model: Any, dataset: SphereDataset, rotations: int, **options: Any) -> dict[str, Any]:
+def score_fully(model: Model, dataset: SphereDataset, rotations: int, **options: Any) -> dict[str, Any]:
     """The paper's stress test under "resampled" and, for rooms, the same rotations ray-cast "afresh"."""
     scores = {"resampled": evaluate(model, dataset, rotations, **options).to_dict()}
     if dataset.drawer():

@@ -51,6 +51,8 @@ class Nodes(Domain):
         self._model, self._feed = model, Feed(dataset, model.config.rank, model.task, device)
         self.dataset, self.task, self.device = self._feed.dataset, self._feed.task, device
         self.areas = torch.tensor(icosphere(model.config.rank).area_weights, device=device)
+        if not model.is_ours:
+            model.check_input(self.load([0]).rgb)
         self.description = f"nodes of rank {model.config.rank}"
 
     def load(self, indices: list[int], matrix: Matrix | None = None) -> Sample:

@@ -1,7 +1,7 @@
 """The base score, and the SO(3) stress test of section 4.1."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from jaxtyping import Float
 from scipy.spatial.transform import Rotation
-from torch import nn
+from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from .. import limits
@@ -31,7 +31,7 @@ _POINTS_PER_BATCH = {"cpu": 2**15, "cuda": 2**21}  # a CPU's cache, or enough to
 
 
 def evaluate(
-    model: Any,
+    model: Model | str | os.PathLike[str] | Callable[[Tensor], Any],
     dataset: Any,
     rotations: int | Rotation | Sequence[Any] = 30,
     *,

@@ -127,9 +127,9 @@ class _Trainer:
         validation: SphereDataset | None,
         callback: Callable[[Run], object] | None,
     ) -> None:
-        self.run, self.team, self.folder = run, team, folder
+        self.model, self.run, self.team, self.folder = as_model(run.model), run, team, folder
         self.validation, self.callback = validation, callback
-        self.take_step = TrainingStep(run.model, run.config, team)
+        self.take_step = TrainingStep(self.model, run.config, team)
         self.terms: list[torch.Tensor] = []  # of the steps since the last record, still on the device
         self.saved_at = -math.inf
         self.saved_step = 0
@@ -143,13 +143,13 @@ class _Trainer:
                 check_shapes(
                     *(
                         {name: x.shape for name, x in one.items()}
-                        for one in (state["model"], run.model.state_dict())
+                        for one in (state["model"], self.model.state_dict())
                     )
                 )
                 self.take_step.optimiser.load(state["optimiser"])
             except ValueError as error:
                 raise ValueError(f"the checkpoint in {run.out} does not fit this model: {error}") from None
-            run.model.load_state_dict(state["model"])
+            self.model.load_state_dict(state["model"])
             torch.set_rng_state(state["torch_rng"])
             run.step, run.history = state["step"], state["history"]
             self._describe_weights()
@@ -165,7 +165,7 @@ class _Trainer:
         show = config.progress and self.team.leads
         if show and run.step:
             print(f"{run.out}: resuming at step {run.step} of {run.steps}", file=sys.stderr)
-        consistency = bool(run.model.config.consistency_weight)
+        consistency = bool(self.model.config.consistency_weight)
         stream = batches(feed, config, range(run.step, run.steps), consistency=consistency, team=self.team)
         try:
             with tqdm(desc=run.name, total=run.steps, initial=run.step, disable=not show) as bar:
@@ -222,7 +222,7 @@ class _Trainer:
             except Exception:  # a fault in what only watches the run must not cost its steps
                 self._save()
                 raise
-            self.run.model.train()
+            self.model.train()
         return record
 
     def _record(self) -> None:
@@ -253,7 +253,7 @@ class _Trainer:
         self._describe_weights()
 
     def _describe_weights(self) -> None:
-        run, model = self.run, self.run.model
+        run, model = self.run, self.model
         model.origin = f"last, step {run.step} of {run.steps}"  # a report quotes it
         model.was_trained = True
         if any(p.requires_grad for p in model.up_parameters()):
@@ -263,7 +263,7 @@ class _Trainer:
         run, config = self.run, self.run.config
         assert self.validation is not None
         report = evaluate(
-            run.model, self.validation, config.validation_rotations, tilts=(), precision=config.precision,
+            self.model, self.validation, config.validation_rotations, tilts=(), precision=config.precision,
             progress=False,
         )  # fmt: skip
         base, turned = run.score_keys
@@ -274,15 +274,15 @@ class _Trainer:
                 name: score for name, score in others.items() if math.isfinite(score)
             }
             if sign * report.base > (sign * run.best_record[base] if run.best_record else -math.inf):
-                self._keep_best(run.model.state_dict(), record)
+                self._keep_best(self.model.state_dict(), record)
 
     def _keep_best(self, weights: dict[str, torch.Tensor], record: dict[str, float]) -> None:
         run = self.run
         if run.best is None:
-            run.best = copy.deepcopy(run.model).cpu().eval()
+            run.best = copy.deepcopy(self.model).cpu().eval()
         run.best.load_state_dict(weights)
         run.best.origin = f"best on validation, step {record['step']} of {run.steps}"
-        run.best.trusts_up, run.best_record = run.model.trusts_up, record
+        run.best.trusts_up, run.best_record = self.model.trusts_up, record
 
     def _save(self) -> None:
         if not self.folder:
@@ -292,14 +292,14 @@ class _Trainer:
             raise DivergedError(f"the weights are not finite at step {run.step}, and were not saved")
         state = {
             "step": run.step,  # also the schedule's position, the data's, and the state of its random draws
-            "model": run.model.state_dict(),
+            "model": self.model.state_dict(),
             "optimiser": self.take_step.optimiser.state(),
             "torch_rng": torch.get_rng_state(),
             "history": run.history,
             "best": None if run.best is None else run.best.state_dict(),
             "best_record": run.best_record,
         }
-        self.folder.write_checkpoint(state, run.model, run.best)
+        self.folder.write_checkpoint(state, self.model, run.best)
         self.folder.write_history(run.history, append=False)
         self.saved_at, self.saved_step = time.perf_counter(), run.step
 

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
+from ..models.base import Model
 from ..tasks.report import score_keys
 from .config import TrainConfig
 
@@ -13,7 +13,7 @@ from .config import TrainConfig
 class Run:
     """The result of `train`, and the argument of its callback."""
 
-    model: Any
+    model: Model | None
     """The model that was given, trained in place: the last weights. None if `open_run` could not build it."""
     config: TrainConfig
     steps: int
@@ -26,7 +26,7 @@ class Run:
     the task's terms, `consistency`, `up` and `gradient_norm`. A validation adds the two `score_keys`
     and, for a model that infers up, its median `up_error` in degrees.
     A mean is NaN if every one of its steps was skipped."""
-    best: Any | None = None
+    best: Model | None = None
     """A copy of the model, on the CPU, at the validation with the best base score; None before any."""
     best_record: dict[str, float] | None = None
     """The record of that validation."""

@@ -122,7 +122,7 @@ class CommutingSquare(SceneExplorer):
             self._functions[self.function] = f
         if _is_model(f):
             x = self._shelf.input_for(self.scene, f) if self._x is None else self._x
-            return _Subject(_as_function(f, x), x, f.config.classes)
+            return _model_subject(f, x)
         x = self._shelf.colours(self.scene, self._rank, False) if self._x is None else self._x
         if self._x is None and (torch := sys.modules.get("torch")) and isinstance(f, torch.nn.Module):
             x = torch.tensor(x[None]).to(next(f.parameters(), torch.empty(0)))
@@ -202,10 +202,10 @@ def _is_model(f: Any) -> bool:
     return "torch" in sys.modules and isinstance(f, so3.Model)  # the filters need not wait for torch
 
 
-def _as_function(model: "so3.Model", x: Any) -> Callable[[Any], Any]:
+def _model_subject(model: "so3.Model", x: Any) -> _Subject:
     """Its answers at the nodes. For a whole sphere, the probability of its answer for `x`, at every node."""
     if model.task.per_node:
-        return lambda x: model.predict(x).labels
+        return _Subject(lambda x: model.predict(x).labels, x, model.config.classes)
     chosen = int(as_numpy(model.predict(x).logits).reshape(-1, model.task.outputs)[0].argmax())
 
     def at_every_node(x: Any) -> np.ndarray:
@@ -213,7 +213,11 @@ def _as_function(model: "so3.Model", x: Any) -> Callable[[Any], Any]:
         values = softmax(logits, axis=-1) if model.config.classes else logits
         return np.repeat(values[..., None, chosen, None], x.shape[-2], axis=-2)
 
-    return at_every_node
+    subject = _Subject(at_every_node, x)
+    if model.config.classes:
+        name = f"probability of {model.config.classes[chosen]}"
+        subject.paint_output = lambda values: Scalars(_first_field(values)[:, 0], name, (0, 1))
+    return subject
 
 
 def _title(f: Any) -> str:

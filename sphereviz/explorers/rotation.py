@@ -64,9 +64,14 @@ class RotationDemo(SceneExplorer):
             self._test = TiltTest(scene, models)
         return self._test
 
+    @property
+    def _shows_rooms(self) -> bool:
+        return all(model.config.classes == so3.INDOOR_CLASSES for model in self.models.values())
+
     def draw(self) -> Frame:
         test, rotation = self.test, self.rotation
         self.results = test.at(rotation)
+        self.title = RotationDemo.title if self._shows_rooms else "Turn the input. Which answers survive?"
         self.hint = "Drag any globe. " + _HINTS[self.recording]
         self._colours = dict(zip(self.test.models, cycle(_COLOURS), strict=False))
         pose = {"turned": rotation, "follows": not self.turn_back}
@@ -141,7 +146,7 @@ class RotationDemo(SceneExplorer):
         unchanged = Score(f"{result.score:.0f}%", "unchanged", result.score / 100, colour)
         return Globe(
             answers.paint(result.labels, self.test.upright[name].expected),
-            f"{name} · {_KNOWN_AS[name]}" if name in _KNOWN_AS else name,
+            f"{name} · {_KNOWN_AS[name]}" if name in _KNOWN_AS and self._shows_rooms else name,
             caption=answers.caption(result.labels),
             marks=_up_arrow(result.up, "its up", colour),
             score=answers.badge(result.score, colour) if self.test.has_truth else unchanged,
@@ -192,7 +197,7 @@ class RotationDemo(SceneExplorer):
                 f"{n} {test.first.text(test.upright[n].score)} → {test.first.text(score)}"
                 for n, score in self.scores.items()
             ]
-            message = f"From level to a tilt of {tilt:.0f}°, {test.first.unit} goes: {', '.join(parts)}."
+            message = f"From level to a tilt of {tilt:.0f}°, {test.first.subject} goes: {', '.join(parts)}."
         else:
             parts = [f"{name} {score:.0f}%" for name, score in self.scores.items()]
             message = f"Answers that survive a tilt of {tilt:.0f}°: {', '.join(parts)}."

@@ -154,7 +154,11 @@ def test_a_dataset_with_no_label_is_refused(folder, ids):
     save(folder, Image.fromarray(0 * ids))
     empty = so3.LabelledFolder(folder, ignore=0)
     model = so3.build("paper", "tiny", rank=2, widths=(8, 8), classes=empty.classes)
-    for work in so3.train, so3.evaluate, lambda *pair: so3.evaluate(*pair, height=8):
+    for work in (
+        so3.train,
+        so3.evaluate,
+        lambda _, data: so3.evaluate(lambda x: x[:, 0].long(), data, 0, height=8),
+    ):
         with pytest.raises(ValueError, match=r"no node of .* has a label"):
             work(model, empty)
 

@@ -46,7 +46,7 @@ def test_a_bad_folder_is_named(content, cause, tmp_path, monkeypatch):
 def test_offline_with_an_empty_cache_says_what_to_do(tmp_path):
     pytest.importorskip("huggingface_hub")
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path), FOLDER_VARIABLE: ""}
-    code = "import so3uformer.backbone as b\ntry: b.read_backbone()\nexcept OSError as error: print(error)"
+    code = "import so3uformer.photos.download as b\ntry: b.read_backbone()\nexcept OSError as e: print(e)"
     done = subprocess.run(
         [sys.executable, "-c", code], env=os.environ | offline, capture_output=True, text=True
     )
