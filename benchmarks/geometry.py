@@ -18,6 +18,7 @@ from so3uformer import geometry as g
 
 TURN = g.yaw_pitch_roll(40, 25, -70).as_matrix()
 RANKS = range(3, 9)
+LATITUDES, LONGITUDES = np.linspace(90, -90, 721), np.arange(1440) / 4  # ERA5's
 
 COLD_START = """
 import time
@@ -78,8 +79,19 @@ def calls_at(rank: int, photo: np.ndarray) -> dict[str, Callable[[], object]]:
     sphere = g.icosphere(rank)
     colours = sphere.points.astype(np.float32)
     scores = colours @ np.random.default_rng(0).normal(size=(3, 14)).astype(np.float32)
+    on_grid, cells, faces = (
+        g.to_latlon(colours, LATITUDES, LONGITUDES),
+        g.to_healpix(colours, 128, nested=True),
+        g.to_cube(colours, 256),
+    )
     return {
         "rotate_nodes": partial(g.rotate_nodes, colours, TURN),
+        "the same, interpolated": partial(g.rotate_nodes, colours, TURN, interpolate=True),
+        "from_latlon, 1440×721": partial(g.from_latlon, on_grid, LATITUDES, LONGITUDES, rank),
+        "to_latlon, 1440×721": partial(g.to_latlon, colours, LATITUDES, LONGITUDES),
+        "from_healpix, nside 128": partial(g.from_healpix, cells, rank, nested=True),
+        "to_healpix, nside 128": partial(g.to_healpix, colours, 128, nested=True),
+        "from_cube, 256 a side": partial(g.from_cube, faces, rank),
         "barycentric, L directions": partial(sphere.barycentric, sphere.points @ TURN),
         "photo_to_sphere, 4096×2048": partial(g.photo_to_sphere, photo, rank),
         "the same, bilinear, rotated": partial(g.photo_to_sphere, photo, rank, False, TURN),

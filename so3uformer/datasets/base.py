@@ -13,8 +13,9 @@ from jaxtyping import Float32, Shaped, UInt8
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from ..classes import UNLABELLED
 from ..geometry import RotationLike, to_equirect
-from ..geometry.arrays import as_numpy
+from ..geometry.arrays import as_numpy, is_masked
 from ..integrity import checksum
 
 Picture = tuple[Float32[np.ndarray, "H W 3"], UInt8[np.ndarray, "H W"], Float32[np.ndarray, "3"]]
@@ -36,6 +37,8 @@ def as_sample(item: Any) -> Sample:
     """From what a dataset gives: a `Sample`, or a pair (x, y) of arrays or numbers."""
     if not isinstance(item, tuple | list) or len(item) not in (2, 3):
         raise ValueError(f"a dataset's item is a pair (x, y) or a so3.Sample, not {type(item).__name__}")
+    if is_masked(item[1]) and item[1].dtype.kind in "iub":
+        item = item[0], item[1].astype(np.int64).filled(UNLABELLED), *item[2:]
     try:
         x, y, up = Sample(
             *(one if isinstance(one, Tensor) else torch.tensor(np.array(as_numpy(one))) for one in item)

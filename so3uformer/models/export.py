@@ -2,8 +2,11 @@
 
 import copy
 import json
+import logging
 import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -43,7 +46,7 @@ def export_onnx(model: nn.Module, path: str | os.PathLike[str]) -> Path:
     example = torch.full((2, node_count(network.config.rank), network.in_channels), 0.5)
     labels, logits, up = network.answer(example)
     names = ["logits", *["labels"] * (labels is not logits), *["up"] * (up is not None)]
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # from torch's own code
+    with _quiet_exporter():
         program = torch.onnx.export(
             _Answer(network).eval(),
             (example,),
@@ -60,3 +63,16 @@ def export_onnx(model: nn.Module, path: str | os.PathLike[str]) -> Path:
     )
     write_whole(path := Path(path).expanduser(), program.model_proto.SerializeToString())
     return path
+
+
+@contextmanager
+def _quiet_exporter() -> Iterator[None]:
+    """It would warn of torch's own deprecations, and once for each table that two layers share."""
+    logger = logging.getLogger("torch.onnx")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            yield
+    finally:
+        logger.setLevel(level)

@@ -29,22 +29,22 @@ MODELS = {
     "regression": lambda: so3.build("paper", "tiny", in_channels=5, task=so3.Regression(2), **TOY),
     "planar": lambda: so3.PlanarUNet(so3.PlanarConfig(3, widths=(8, 8))),
     "module": lambda: so3.SphereModel(EveryLayer(), 3, so3.Classification(["a", "b"])),
-    "bundled steered": lambda: so3.load("steered"),
+    "steered": lambda: so3.build("steered", "tiny", **TOY),
 }
 
 
 def inputs(model, batch):
-    if model.config.rank == 6:
-        return so3.Rooms(batch, rank=6).batch(range(batch)).rgb
-    return torch.rand(batch, 642, model.in_channels)
+    """Brighter to one side, so that there is an up to find."""
+    return torch.rand(batch, 642, model.in_channels) * torch.tensor(so3.icosphere(3).points[:, :1] > 0)
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_onnx_runtime_agrees(name, tmp_path):
+def test_onnx_runtime_agrees(name, tmp_path, capfd):
     torch.manual_seed(0)
     model = MODELS[name]()
     path = so3.export_onnx(model, tmp_path / "model.onnx")
     assert [path] == list(tmp_path.iterdir()) and b"so3uformer/nn" not in path.read_bytes()
+    assert capfd.readouterr() == ("", "")
     session = onnxruntime.InferenceSession(path)
     for batch in 1, 3:
         expected = model.predict(x := inputs(model, batch).numpy())
@@ -59,7 +59,7 @@ def test_onnx_runtime_agrees(name, tmp_path):
             np.testing.assert_allclose(found["up"], expected.up, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["baseline", "module", "bundled steered"])
+@pytest.mark.parametrize("name", ["baseline", "module", "steered"])
 def test_torch_export_needs_none_of_our_operators(name):
     model = MODELS[name]().eval()
     program = torch.export.export(model, (inputs(model, 2),), dynamic_shapes=[{0: torch.export.Dim("batch")}])

@@ -210,3 +210,14 @@ def test_a_wrapped_module_segments_a_photograph():
     assert labels[:16].all() and not labels[16:].any()
     with pytest.raises(ValueError, match="a class for each node"):
         so3.segment(picture, own_model("classification"))
+
+
+@pytest.mark.parametrize("kind", ["segmentation", "regression"])
+def test_masked_targets_are_no_targets(kind):
+    model, ((x, y),) = own_model(kind), pairs(kind, 1)
+    hidden = np.arange(162) % 2 == 0
+    masked, marked = (
+        np.ma.masked_array(np.where(hidden, 9999, y), hidden),
+        np.where(hidden, np.nan if kind == "regression" else 255, y),
+    )
+    assert so3.evaluate(model, [(x, masked)], 1).scores == so3.evaluate(model, [(x, marked)], 1).scores
