@@ -42,6 +42,7 @@ bench-peer:  ## torch-harmonics needs a newer torch than ours, so it gets an env
 	$(PYTHON) -m venv build/peer
 	build/peer/bin/python -m pip install --quiet torch==2.14.1 torch-harmonics -e .
 	build/peer/bin/python benchmarks/attention.py
+	build/peer/bin/python benchmarks/convolution.py
 
 gpu:  ## Every GPU test and benchmark, with a Python that has a CUDA torch: make gpu PYTHON=.venv/bin/python
 	$(PYTHON) -c 'import sys, torch; torch.cuda.is_available() or sys.exit("This torch sees no GPU.")'

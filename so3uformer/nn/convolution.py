@@ -6,12 +6,9 @@ e^(−imγ). They build on harmonic networks (Worrall et al.) and on differentia
 (Jiang et al.).
 """
 
-from typing import NamedTuple
-
 import numpy as np
 import torch
-import torch.nn.functional as F
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from .. import ops
@@ -21,52 +18,27 @@ from .layer import Layer, Recomputable, along_the_curve, channels
 
 _GAINS = (2, 1.5, 1.5, 1.5, 1.5)  # which bring the jet's five terms to about the size of the field
 _FEWEST_MIXES = 16
-_FLAT = 1e-3  # ε: the square of the slope below which a field has no direction
 _NEAR_POLE = 0.02  # the square of the sine below which uphill fades
-
-
-class Complex(NamedTuple):
-    """Two real tensors, since bfloat16 and ONNX have no complex numbers."""
-
-    re: Tensor
-    im: Tensor
-
-    def mixed(self, linear: nn.Module) -> "Complex":
-        return Complex(linear(self.re), linear(self.im))
-
-    def against(self, other: "Complex") -> Tensor:
-        """Re(conj(other)·self)"""
-        return other.re * self.re + other.im * self.im
-
-    def across(self, other: "Complex") -> Tensor:
-        """Im(conj(other)·self), which a mirror negates."""
-        return other.re * self.im - other.im * self.re
-
-    def squared(self) -> "Complex":
-        return Complex(self.re * self.re - self.im * self.im, 2 * self.re * self.im)
-
-    def unit(self, epsilon: float) -> "Complex":
-        """z/√(|z|² + ε)"""
-        inverse = (self.against(self) + epsilon).rsqrt()
-        return Complex(self.re * inverse, self.im * inverse)
 
 
 class _JetConv(Layer, Recomputable):
     """A Linear over the field, its Laplacian and some more terms, then a norm over the sphere, then GELU."""
+
+    out: Linear
 
     def __init__(self, rank: int, inputs: int, outputs: int, *tables: ops.Arrays) -> None:
         super().__init__(rank, *tables, inputs=inputs)
         self.width = min(inputs, channels("the number of output channels", outputs))
         self.mixes = max(outputs // 2, _FEWEST_MIXES)
         self.narrow = _linear(inputs, outputs) if inputs > outputs else nn.Identity()
-        self.fit = ops.SparseMap(_jet(rank))
         self.norm = SphereNorm(outputs)
 
-    def jet(self, x: Float[Tensor, "batch nodes inputs"]) -> tuple[Tensor, Tensor, Complex, Complex]:
-        """The field, narrowed to at most the outputs' width, with its Laplacian, g¹ and g²."""
-        x = self.narrow(x)
-        laplacian, *parts = self.fit(x).unflatten(1, (-1, len(_GAINS))).unbind(2)
-        return x, laplacian, Complex(*parts[:2]), Complex(*parts[2:])
+    def finish(self, *parts: Tensor) -> Float[Tensor, "batch nodes outputs"]:
+        """GELU(norm(W·[parts])), with no copy of the parts side by side."""
+        first, second = map(
+            ops.linear, parts, self.out.weight.split([part.shape[2] for part in parts], dim=1)
+        )
+        return self.norm(first + second, gelu=True)
 
 
 class SteeredConv(_JetConv):
@@ -87,18 +59,18 @@ class SteeredConv(_JetConv):
     def __init__(self, rank: int, inputs: int, outputs: int, *, mirror: bool = True) -> None:
         super().__init__(rank, inputs, outputs)
         self.mirror = bool(mirror)
-        self.a1, self.b1, self.a2, self.b2 = (_linear(self.width, self.mixes) for _ in range(4))
+        self.laplacian, self.g1, self.g2 = (
+            ops.SparseMap(_jet_rows(rank, *rows)) for rows in ((0, 1), (1, 3), (3, 5))
+        )
+        self.mix1, self.mix2 = (_linear(self.width, 2 * self.mixes) for _ in range(2))
         self.out = _linear(2 * self.width + (2 if mirror else 5) * self.mixes, outputs)
 
     @along_the_curve
     def forward(self, x: Float[Tensor, "batch nodes inputs"]) -> Float[Tensor, "batch nodes outputs"]:
-        x, laplacian, g1, g2 = self.jet(x)
-        a1, b1 = g1.mixed(self.a1), g1.mixed(self.b1).unit(_FLAT)
-        a2, b2 = g2.mixed(self.a2), g2.mixed(self.b2).unit(_FLAT)
-        terms = [x, laplacian, a1.against(b1), a2.against(b2)]
-        if not self.mirror:
-            terms += [a1.across(b1), a2.across(b2), a2.across(b1.squared())]
-        return F.gelu(self.norm(self.out(torch.cat(terms, dim=2))))
+        x = self.narrow(x)
+        a1_b1, a2_b2 = self.mix1(self.g1(x)), self.mix2(self.g2(x))  # two rows a node: real and imaginary
+        products = ops.steered_products(a1_b1.unflatten(1, (-1, 2)), a2_b2.unflatten(1, (-1, 2)), self.mirror)
+        return self.finish(torch.cat([x, self.laplacian(x)], dim=2), products)
 
     def extra_repr(self) -> str:
         return f"rank={self.rank}, mirror={self.mirror}"
@@ -117,9 +89,12 @@ class UprightConv(_JetConv):
 
     points: Float[Tensor, "nodes 3"]
     frames: Float[Tensor, "nodes 2 3"]
+    ring: Int[Tensor, "nodes 7"]
+    weights: Float[Tensor, "nodes 7 5"]
+    returning: Float[Tensor, "nodes 7 5"]
 
     def __init__(self, rank: int, inputs: int, outputs: int) -> None:
-        super().__init__(rank, inputs, outputs, mesh.surface(rank))
+        super().__init__(rank, inputs, outputs, mesh.surface(rank), _jet(rank))
         self.sideways = _linear(self.width, self.mixes)
         self.out = _linear(4 * self.width + 1 + self.mixes, outputs)
 
@@ -127,12 +102,11 @@ class UprightConv(_JetConv):
     def forward(
         self, x: Float[Tensor, "batch nodes inputs"], up: Float[Tensor, "batch 3"]
     ) -> Float[Tensor, "batch nodes outputs"]:
-        x, laplacian, g1, g2 = self.jet(x)
         height, uphill = local_up(up, self.points, self.frames, x.shape[0])
-        u = Complex(*(part.to(x.dtype) for part in Complex(*uphill.split(1, dim=2)).unit(_NEAR_POLE)))
-        terms = [x, laplacian, g1.against(u), g2.against(u.squared()), height[..., None].to(x.dtype)]
-        terms.append(self.sideways(g1.across(u)).abs())
-        return F.gelu(self.norm(self.out(torch.cat(terms, dim=2))))
+        u = uphill * (uphill.square().sum(dim=2, keepdim=True) + _NEAR_POLE).rsqrt()
+        terms, across = ops.upright_terms(self.narrow(x), u, self.ring, self.weights, self.returning)
+        sideways = self.sideways(across).abs()
+        return self.finish(terms, torch.cat([height[..., None].to(sideways.dtype), sideways], dim=2))
 
 
 def local_up(
@@ -162,4 +136,11 @@ def _jet(rank: int) -> ops.Arrays:
     design = np.stack([x * x + y * y, x, y, x * x - y * y, 2 * x * y], axis=-1)
     fit = np.linalg.solve(design.mT @ design, design.mT)
     fit[:, :, 0] -= fit.sum(axis=-1)
-    return mesh.stencil(fit * np.array(_GAINS)[:, None], mesh.neighbours(rank, 1))
+    ring, weights = mesh.neighbours(rank, 1), fit.mT * _GAINS
+    return ops.Arrays(ring=ring, weights=weights, returning=ops.returning_weights(ring, weights))
+
+
+@ops.shared
+def _jet_rows(rank: int, start: int, stop: int) -> ops.Arrays:
+    jet = _jet(rank)
+    return mesh.stencil(jet["weights"][..., start:stop].mT, jet["ring"])

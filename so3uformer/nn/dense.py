@@ -55,10 +55,13 @@ class SphereNorm(nn.GroupNorm):
     def __init__(self, width: int) -> None:
         super().__init__(math.gcd(width, 4), width)
 
-    def forward(self, x: Float[Tensor, "batch nodes width"]) -> Float[Tensor, "batch nodes width"]:
+    def forward(
+        self, x: Float[Tensor, "batch nodes width"], *, gelu: bool = False
+    ) -> Float[Tensor, "batch nodes width"]:
         picture = x.unflatten(1, (-1, 2)).permute(0, 3, 1, 2)  # torch keeps the channels of this one last
         with torch.autocast(x.device.type, enabled=False):
             y = F.group_norm(
                 picture, self.num_groups, self.weight.to(x.dtype), self.bias.to(x.dtype), self.eps
             )
-        return y.permute(0, 2, 3, 1).flatten(1, 2)
+        y = y.permute(0, 2, 3, 1).flatten(1, 2)
+        return F.gelu(y) if gelu else y

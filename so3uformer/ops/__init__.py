@@ -2,6 +2,7 @@
 
 from .attention import neighbourhood_attention, return_slots
 from .backend import use_reference
+from .convolution import returning_weights, steered_products, upright_terms
 from .linear import linear
 from .norm import layer_norm
 from .sparse import SparseMap, resample, sparse_tables
@@ -16,7 +17,10 @@ __all__ = [
     "neighbourhood_attention",
     "resample",
     "return_slots",
+    "returning_weights",
     "shared",
     "sparse_tables",
+    "steered_products",
+    "upright_terms",
     "use_reference",
 ]

@@ -6,6 +6,8 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 NORM_EPSILON = 1e-5
+FLAT = 1e-3
+"""ε of `steered_products`: the square of the slope below which a field has no direction."""
 
 
 def gather(
@@ -78,3 +80,41 @@ def layer_norm(
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None, gelu: bool) -> Tensor:
     y = F.linear(x, weight, bias)
     return F.gelu(y) if gelu else y
+
+
+def upright_terms(
+    x: Float[Tensor, "batch nodes channels"],
+    uphill: Float[Tensor, "batch nodes 2"],
+    neighbours: Int[Tensor, "nodes K"],
+    weights: Float[Tensor, "nodes K 5"],
+) -> tuple[Float[Tensor, "batch nodes 4*channels"], Float[Tensor, "batch nodes channels"]]:
+    """[x, Δx, Re(conj(u)·g¹), Re(conj(u²)·g²)], and Im(conj(u)·g¹).
+
+    `weights` give Δx and the real and imaginary parts of g¹ and g² from the neighbours, and are 0 for
+    padding.
+    """
+    laplacian, gx, gy, hx, hy = (weights.mT.to(x.dtype) @ gather(x, neighbours)).unbind(2)
+    ux, uy = uphill.to(x.dtype).split(1, dim=2)
+    along, bend = ux * gx + uy * gy, (ux * ux - uy * uy) * hx + 2 * ux * uy * hy
+    return torch.cat([x, laplacian, along, bend], dim=2), ux * gy - uy * gx
+
+
+def steered_products(
+    first: Float[Tensor, "*rows 2 2*mixes"], second: Float[Tensor, "*rows 2 2*mixes"], mirror: bool
+) -> Float[Tensor, "*rows _"]:
+    """Re(conj(b)·a)/√(|b|² + ε) for two pairs of complex mixes, each given as (real, imaginary) × (a, b).
+
+    Without `mirror`, also both imaginary parts, and Im(conj(b₁)²·a₂)/(|b₁|² + ε).
+    """
+    pairs = []
+    for mixes in first, second:
+        (ax, bx), (ay, by) = (part.chunk(2, dim=-1) for part in mixes.unbind(-2))
+        inverse = (bx * bx + by * by + FLAT).rsqrt()
+        pairs.append((ax, ay, bx * inverse, by * inverse))
+    terms = [bx * ax + by * ay for ax, ay, bx, by in pairs]
+    if not mirror:
+        (_, _, cx, cy), (ax, ay, _, _) = pairs
+        terms += [bx * ay - by * ax for ax, ay, bx, by in pairs] + [
+            (cx * cx - cy * cy) * ay - 2 * cx * cy * ax
+        ]
+    return torch.cat(terms, dim=-1)

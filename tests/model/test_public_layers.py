@@ -131,13 +131,15 @@ def test_no_convolution_depends_on_the_tangent_frames(request):
 
 def test_the_jet_of_a_linear_function_is_its_gradient():
     sphere, layer, slope = so3.icosphere(4), nn.SteeredConv(4, 1, 4).double(), np.array([1.0, -2, 0.5])
-    _, laplacian, g1, g2 = layer.jet(layer.to_curve(torch.tensor(sphere.points @ slope)[None, :, None]))
-    expected = 1.5 * sphere.spacing * geometry.tangent_frames(sphere.points) @ slope
-    np.testing.assert_allclose(layer.to_mesh(torch.cat(g1, dim=2))[0], expected, atol=1e-5)
-    np.testing.assert_allclose(
-        layer.to_mesh(laplacian)[0, :, 0], -(sphere.spacing**2) * sphere.points @ slope, atol=1e-4
+    x = layer.to_curve(torch.tensor(sphere.points @ slope)[None, :, None])
+    laplacian, g1, g2 = (
+        layer.to_mesh(rows(x).view(1, len(sphere), -1))[0] for rows in (layer.laplacian, layer.g1, layer.g2)
     )
-    assert max(part.abs().max() for part in g2) < 1e-5
+    np.testing.assert_allclose(
+        g1, 1.5 * sphere.spacing * geometry.tangent_frames(sphere.points) @ slope, atol=1e-5
+    )
+    np.testing.assert_allclose(laplacian[:, 0], -(sphere.spacing**2) * sphere.points @ slope, atol=1e-4)
+    assert g2.abs().max() < 1e-5
 
 
 @pytest.mark.parametrize("sampling", geometry.SAMPLINGS)

@@ -181,3 +181,57 @@ def test_wrong_shapes_never_reach_a_kernel():
         sparse_problem(3)[1](torch.zeros(1, 44, 3))
     with pytest.raises(ValueError, match="symmetric"):
         ops.return_slots(np.array([[0, 1], [1, -1]]))
+
+
+def upright_problem(rank, channels, batch):
+    table = so3.icosphere(rank).neighbours(1)
+    weights = np.random.default_rng(0).normal(size=(*table.shape, 5)) * (table >= 0)[..., None]
+    tables = [torch.tensor(x) for x in (table, weights, ops.returning_weights(table, weights))]
+
+    def terms(x, uphill):
+        return torch.cat(ops.upright_terms(x, uphill, *(table.to(x.device) for table in tables)), dim=2)
+
+    return terms, [
+        torch.randn(len(table), batch, channels).transpose(0, 1),
+        torch.randn(batch, len(table), 2),
+    ]
+
+
+@pytest.mark.parametrize(("rank", "channels", "batch"), [(1, 48, 2), (2, 3, 1), (0, 20, 3)])
+@pytest.mark.parametrize("dtype", list(TOLERANCE), ids=str)
+def test_upright_terms(device, dtype, rank, channels, batch):
+    compare(
+        *upright_problem(rank, channels, batch), device, [dtype, torch.promote_types(dtype, torch.float32)]
+    )
+
+
+@pytest.mark.parametrize(("mixes", "mirror"), [(16, True), (24, False), (5, False)])
+@pytest.mark.parametrize("dtype", list(TOLERANCE), ids=str)
+def test_steered_products(device, dtype, mixes, mirror):
+    inputs = [
+        torch.randn(2, 3, 37, 2 * mixes).permute(1, 2, 0, 3) * torch.rand(37, 1, 1) ** 3 for _ in range(2)
+    ]
+    compare(lambda first, second: ops.steered_products(first, second, mirror), inputs, device, [dtype] * 2)
+
+
+@pytest.mark.parametrize("mirror", [True, False])
+def test_the_definition_of_the_products_in_complex_numbers(mirror):
+    a1, b1, a2, b2 = torch.randn(4, 9, 5, dtype=torch.complex128)
+    u1, u2 = (b.conj() / (b.abs() ** 2 + 1e-3).sqrt() for b in (b1, b2))
+    expected = [(u1 * a1).real, (u2 * a2).real, (u1 * a1).imag, (u2 * a2).imag, (u1**2 * a2).imag]
+    first, second = (torch.view_as_real(torch.cat(pair, dim=1)).mT for pair in ((a1, b1), (a2, b2)))
+    torch.testing.assert_close(
+        ops.steered_products(first, second, mirror), torch.cat(expected[: 2 if mirror else 5], dim=1)
+    )
+
+
+def test_the_convolutions_operators_pass_opcheck():
+    table = so3.icosphere(1).neighbours(1)
+    weights = torch.randn(*table.shape, 5)
+    x, uphill, first, second = (
+        torch.randn(shape, requires_grad=True) for shape in [(2, 42, 8), (2, 42, 2), *[(5, 2, 8)] * 2]
+    )
+    torch.library.opcheck(
+        torch.ops.so3uformer.upright_terms, (x, uphill, torch.tensor(table), weights, weights)
+    )
+    torch.library.opcheck(torch.ops.so3uformer.steered_products, (first, second, False))

@@ -34,6 +34,7 @@ def compile_for(kernel, capability, dtype):
 
     constants = {
         "H": 2,
+        "MIRROR": False,
         "ACROSS": 32,
         "DOWN": 64,
         "D": 32,
@@ -48,6 +49,10 @@ def compile_for(kernel, capability, dtype):
         | dict.fromkeys(["nodes", "inputs", "outputs", "terms", "count"], "i32")
         | dict.fromkeys(["neighbours", "slots", "index"], "*i32")
         | dict.fromkeys(["qkv", "d_qkv", "x", "d_x", "out", "d_out"], f"*{dtype}")
+        | dict.fromkeys(
+            ["all_terms", "across", "d_terms", "d_across", "first", "second", "d_first", "d_second"],
+            f"*{dtype}",
+        )
     )
     signature = {name: kinds.get(name, "*fp32") for name in kernel.arg_names}
     aligned = {(n,): [["tt.divisibility", 16]] for n, kind in enumerate(signature.values()) if kind[0] == "*"}
@@ -59,12 +64,16 @@ def compile_for(kernel, capability, dtype):
 
 @pytest.mark.parametrize(("capability", "dtype"), [(80, "fp32"), (80, "bf16"), (90, "fp32"), (90, "bf16")])
 def test_kernels_compile_without_atomics(capability, dtype):
-    from so3uformer.ops.cuda import attention, linear, norm, resample
+    from so3uformer.ops.cuda import attention, convolution, linear, norm, resample
 
     for kernel in (
         attention._attend,
         attention._query_gradients,
         attention._key_gradients,
+        convolution._upright,
+        convolution._upright_gradients,
+        convolution._products,
+        convolution._products_gradients,
         resample._resample,
         norm._normalise,
         norm._gradients,

@@ -1,13 +1,11 @@
 """Sparse resampling on the CPU."""
 
-import math
-
 import numpy as np
 from numpy import ndarray as Flat
 from torch import Tensor
 
 from ...parallel import parallel_for
-from .simd import flat, kernel, lanes, load, store
+from .simd import flat, kernel, lanes_for, load, store
 
 _WIDEST = 32
 _GRAIN = 100_000  # multiplications that are worth waking a thread for
@@ -17,7 +15,7 @@ def resample(x: Tensor, index: Tensor, weight: Tensor, _index: Tensor, _weight: 
     batch, inputs, channels = x.shape
     if not out.numel():
         return
-    width = lanes(channels if channels <= _WIDEST else math.gcd(channels, _WIDEST))
+    width = lanes_for(channels, _WIDEST)
     sizes = (inputs, *index.shape, channels, width)
     grain = max(1, _GRAIN // (index.shape[1] * channels))
     parallel_for(_resample, batch * len(index), *sizes, *map(flat, (x, index, weight, out)), grain=grain)

@@ -29,6 +29,11 @@ def lanes(count: int) -> Lanes:
     return (0,) * count
 
 
+def lanes_for(channels: int, widest: int) -> Lanes:
+    """The length of the vectors that a row of `channels` is split into."""
+    return lanes(channels if channels <= widest else math.gcd(channels, widest))
+
+
 def flat(x: torch.Tensor) -> np.ndarray:
     """A contiguous tensor's memory as the flat array that a kernel takes."""
     return (x.view(torch.uint16) if x.dtype == torch.bfloat16 else x).detach().numpy().reshape(-1)
@@ -180,6 +185,18 @@ def exp(_: Any, vector: Any) -> Any:
             for part in (series, builder.bitcast(exponent, kind))
         )
         return builder.fmul(series, power_of_two)
+
+    return vector(vector), generate
+
+
+@intrinsic
+def inverse_root(_: Any, vector: Any) -> Any:
+    """1/√x"""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        kind, name = args[0].type, f"llvm.sqrt.v{vector.width}f{vector.dtype.bitwidth}"
+        root = builder.call(builder.module.declare_intrinsic(name, (), ir.FunctionType(kind, [kind])), args)
+        return builder.fdiv(constant(kind, 1), root)
 
     return vector(vector), generate
 
