@@ -1,8 +1,8 @@
 """Time the two convolutions against torch-harmonics' `DiscreteContinuousConvS2`, per node: `make bench-peer`.
 
-All take 64 channels to 64. The peer has five basis functions and its default reach, which on its grid takes in
-many pixels near the poles. Ours read a ring of seven, and also pay for their norm, their GELU, and the way into
-the curve's order and back.
+All take 64 channels to 64. The peer has five basis functions and its default reach, which on its grid takes
+in many pixels near the poles. Ours read a ring of seven, and also pay for their norm, their GELU, and the way
+into the curve's order and back.
 """
 
 from collections.abc import Callable
