@@ -10,6 +10,7 @@ import torch
 import so3uformer as so3
 from so3uformer.geometry import node_count, relative_error
 from so3uformer.tasks.labels import Labelling
+from so3uformer.training.augment import make_turn
 
 from .fields import PALETTE, Colours, Field, Labels, Scalars
 from .frame import Score
@@ -65,8 +66,7 @@ class Answers(ABC):
 
     def turn(self, values: np.ndarray, rotation: Any) -> np.ndarray:
         """What `spread` gave, as it should be after a rotation."""
-        matrix = torch.tensor(so3.geometry.as_matrix(rotation)[None], dtype=torch.float32)
-        turn = so3.Turn(torch.tensor(so3.rotation_map(self.rank, rotation)[None]), matrix)
+        turn = make_turn(self.rank, so3.geometry.as_matrix(rotation)[None], torch.device("cpu"))
         answer = torch.tensor(values if self.task.per_node else values[0])
         return self.spread(self.task.turn(answer[None], turn)[0].numpy())
 
@@ -135,9 +135,8 @@ class OneClass(NodeClasses):
 
     def mistakes(self, values: np.ndarray, expected: np.ndarray, verb: str) -> tuple[Field, str]:
         is_same = expected[0] in (values[0], so3.UNLABELLED)
-        return super().mistakes(values, expected, verb)[
-            0
-        ], "none" if is_same else f"{verb} {self.classes[expected[0]]}"
+        field, _ = super().mistakes(values, expected, verb)
+        return field, "none" if is_same else f"{verb} {self.classes[expected[0]]}"
 
     def score(self, prediction: so3.Prediction, targets: np.ndarray, held: np.ndarray) -> float:
         return 100 * torch.tensor(prediction.logits).softmax(0)[int(targets)].item()

@@ -89,9 +89,7 @@ class Selection(Redrawn):
         return drawer.batch([self.indices[index] for index in indices], rotations, device)
 
     def image(self, index: int, height: int = 512, rotation: RotationLike | None = None) -> Picture:
-        if rotation is not None and (drawer := self.whole.drawer()):
-            return drawer.image(self.indices[index], height, rotation)
-        return self.whole.true_image(self.indices[index], height)
+        return self.whole.true_image(self.indices[index], height, rotation)
 
 
 class Joined(SphereDataset):

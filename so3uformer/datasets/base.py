@@ -103,8 +103,13 @@ class SphereDataset(Dataset[Sample], ABC):
         rgb, labels, up = map(as_numpy, as_sample(self[index]))
         return to_equirect(rgb, height), to_equirect(labels, height), up
 
-    def true_image(self, index: int, height: int) -> Picture:
-        """`image`, or the default one if that is a parent's, which knows nothing of this `__getitem__`."""
+    def true_image(self, index: int, height: int, rotation: RotationLike | None = None) -> Picture:
+        """`image`, or the default one if that is a parent's, which knows nothing of this `__getitem__`.
+
+        Only a dataset with a `drawer` applies a `rotation`.
+        """
+        if rotation is not None and (drawer := self.drawer()):
+            return drawer.image(index, height, rotation)
         return self.image(index, height) if self.keeps("image") else SphereDataset.image(self, index, height)
 
     def keeps(self, shortcut: str) -> bool:

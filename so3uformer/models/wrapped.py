@@ -160,6 +160,3 @@ class SphereModel(Model):
         return cls(
             inner, config.rank, task, in_channels=int(notes.get("in_channels", 0)) or None, name=config.name
         )
-
-    def blueprint(self) -> nn.Module:
-        return self

@@ -10,7 +10,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from ..datasets.adapters import as_dataset
-from ..datasets.base import Picture, Sample, SphereDataset
+from ..datasets.base import Sample, SphereDataset
 from ..geometry import icosphere, pixel_area_weights, rotate_equirect
 from ..geometry.arrays import upload
 from ..models.base import Model
@@ -63,9 +63,9 @@ class Nodes(Domain):
 
     def predict(self, x: Tensor) -> tuple[Tensor, Tensor | None]:
         labels, logits, up = self._model.predict(x)
-        return labels if self.dataset.ignore_index == self._model.config.ignore_index else self.task.decide(
-            logits
-        ), up
+        if self.dataset.ignore_index != self._model.config.ignore_index:
+            labels = self.task.decide(logits)
+        return labels, up
 
 
 class Pixels(Domain):
@@ -86,9 +86,8 @@ class Pixels(Domain):
         self.description = f"pixels of {2 * height}×{height}"
 
     def load(self, indices: list[int], matrix: Matrix | None = None) -> Sample:
-        rgb, labels, up = map(
-            self._stack, zip(*(self._image(index, matrix) for index in indices), strict=True)
-        )
+        pictures = (self.dataset.true_image(index, self._shape[0], matrix) for index in indices)
+        rgb, labels, up = map(self._stack, zip(*pictures, strict=True))
         return Sample(
             rgb.flatten(1, 2).float(), self.task.targets(labels.flatten(1), len(self.areas)), up.float()
         )
@@ -115,11 +114,6 @@ class Pixels(Domain):
             answer, self.task.outputs, "the model's answer", where=torch.tensor(True, device=self.device)
         )
         return answer.flatten(1), None
-
-    def _image(self, index: int, matrix: Matrix | None) -> Picture:
-        if matrix is not None and (drawer := self.dataset.drawer()):
-            return drawer.image(index, self._shape[0], matrix)
-        return self.dataset.true_image(index, self._shape[0])
 
     def _stack(self, arrays: Any) -> Tensor:
         return torch.from_numpy(np.stack(arrays)).to(self.device)

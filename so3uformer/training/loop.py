@@ -254,7 +254,7 @@ class _Trainer:
 
     def _describe_weights(self) -> None:
         run, model = self.run, self.model
-        model.origin = f"last, step {run.step} of {run.steps}"  # a report quotes it
+        model.origin = run.origin()
         model.was_trained = True
         if any(p.requires_grad for p in model.up_parameters()):
             model.trusts_up = run.config.up_weight > 0 and any(record["up"] > 0 for record in run.history)
@@ -281,7 +281,7 @@ class _Trainer:
         if run.best is None:
             run.best = copy.deepcopy(self.model).cpu().eval()
         run.best.load_state_dict(weights)
-        run.best.origin = f"best on validation, step {record['step']} of {run.steps}"
+        run.best.origin = run.origin(record)
         run.best.trusts_up, run.best_record = self.model.trusts_up, record
 
     def _save(self) -> None:

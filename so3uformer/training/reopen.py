@@ -50,12 +50,9 @@ def open_run(
     lacks_module = about.get("needs_module") and module is None
     lacks_task = "model.task" in stored and stored["model.task"]["kind"] not in BUILT_IN and task is None
     if not (lacks_module or lacks_task):
-        run.model = _weights(
-            folder.path / "last.safetensors", module, task, f"last, step {run.step} of {run.steps}"
-        )
+        run.model = _weights(folder.path / "last.safetensors", module, task, run.origin())
         if run.best_record:
-            origin = f"best on validation, step {run.best_record['step']} of {run.steps}"
-            run.best = _weights(folder.path / "best.safetensors", module, task, origin)
+            run.best = _weights(folder.path / "best.safetensors", module, task, run.origin(run.best_record))
     return run
 
 

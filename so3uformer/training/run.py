@@ -46,6 +46,11 @@ class Run:
         records = [record for record in self.history if math.isfinite(record.get(name, math.nan))]
         return [int(record["step"]) for record in records], [record[name] for record in records]
 
+    def origin(self, best: dict[str, float] | None = None) -> str:
+        """In words, for a report: the last weights, or those of the `best` record."""
+        which, step = ("best on validation", best["step"]) if best else ("last", self.step)
+        return f"{which}, step {step} of {self.steps}"
+
     def __repr__(self) -> str:
         parts = [f"{self.name}, step {self.step} of {self.steps}"]
         if self.interrupted:

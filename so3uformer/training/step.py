@@ -127,9 +127,8 @@ class TrainingStep:
             name: term.finish(known[name].values + (term.values - term.values.detach()))
             for name, term in own.items()
         }
-        (
-            self.team.size * self.objective.total(terms)
-        ).backward()  # DDP takes a mean, and these are shares of a sum
+        # DDP takes a mean, and these are shares of a sum.
+        (self.team.size * self.objective.total(terms)).backward()
         return (
             known
             if whole is None
