@@ -8,29 +8,24 @@ photograph is trained on. Without a network, set SO3UFORMER_BACKBONE to a folder
 
 import argparse
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from jaxtyping import Float
+from roughening import draw, mesh_tables, repaint, soften
 from scipy.spatial.transform import Rotation
-from score_photos import STUDIED, measure, summary
-from torch import Tensor
+from score_photos import measure, summary
 
 import so3uformer as so3
 from so3uformer.datasets.base import Sample
 from so3uformer.jsonfiles import write_json
-from so3uformer.ops.reference import resample
 from so3uformer.photos.model import PHOTO, PhotoModel
 from so3uformer.studies.records import describe_run
 from so3uformer.studies.stored import FORMAT
 
 UPRIGHT_TILT = 10.0
-PAINTED = 0.3
-FLOOR, CEILING = (so3.INDOOR_CLASSES.index(name) for name in ("floor", "ceiling"))
 
 
 class RoughRooms(so3.Rooms):
@@ -56,50 +51,6 @@ def draw_misses(rng: np.random.Generator, count: int) -> Float[np.ndarray, "coun
     angles = rng.uniform(*ranges[rng.choice(len(ranges), count, p=(0.45, 0.2, 0.13, 0.22))].T)
     headings = rng.uniform(0, 360, count)
     return Rotation.from_euler("xz", np.stack([angles, headings], axis=1), degrees=True).as_matrix()
-
-
-@cache
-def mesh_tables(rank: int, device: torch.device) -> tuple[Tensor, Tensor]:
-    sphere = so3.icosphere(rank)
-    ring = sphere.neighbours(rings=1)
-    ring = np.where(ring < 0, ring[:, :1], ring)
-    return torch.tensor(sphere.points, dtype=torch.float32, device=device), torch.tensor(ring, device=device)
-
-
-def draw(like: Tensor, channels: int = 1) -> Float[Tensor, "batch 1 channels"]:
-    """Uniform in [0, 1), for each panorama."""
-    return torch.rand(len(like), 1, channels, device=like.device)
-
-
-def repaint(sample: Sample, points: Tensor, height: Tensor) -> Float[Tensor, "batch nodes 3"]:
-    """Tint each class, and paint patches or stripes, in perspective, on some floors and ceilings."""
-    rgb, labels, up = sample
-    count, device = len(rgb), rgb.device
-    tints = 0.12 * torch.randn(count, 14, 3, device=device) + 0.2 * torch.randn(count, 14, 1, device=device)
-    rgb = rgb * (tints * draw(rgb)).exp().gather(1, labels.long()[..., None].expand_as(rgb))
-
-    plane = points / height.abs().clamp(min=0.05)[..., None]
-    first = F.normalize(torch.linalg.cross(up, torch.randn_like(up)), dim=1)
-    axes = torch.stack([first, torch.linalg.cross(up, first)], dim=1)
-    where = (plane[:, :, None] * axes[:, None]).sum(dim=3) * 0.004 * 40 ** draw(rgb, 2) + draw(rgb, 2)
-    noise = torch.randn(count, 2, 64, 64, device=device)
-    fields = F.grid_sample(noise, where[:, None], padding_mode="reflection", align_corners=False)[:, :, 0]
-    for field, surface in zip(fields.unbind(1), (FLOOR, CEILING), strict=True):
-        shape = torch.where(
-            draw(rgb) < 0.5, field[..., None] - draw(rgb), 0.2 * draw(rgb) - field[..., None].abs()
-        )
-        cover = (30 * shape).sigmoid() * (labels == surface)[..., None] * (draw(rgb) < PAINTED)
-        colour = torch.lerp(draw(rgb), draw(rgb, 3), draw(rgb)) * (0.6 + rgb.mean(dim=2, keepdim=True))
-        rgb = torch.lerp(rgb, colour, cover * (0.4 + 0.6 * draw(rgb)))
-    return rgb
-
-
-def soften(rgb: Float[Tensor, "batch nodes 3"], ring: Tensor) -> Float[Tensor, "batch nodes 3"]:
-    """Add grain, then anything from sharpening to the blur of a photograph 512 pixels wide."""
-    blurred = rgb = rgb + 0.05 * draw(rgb) ** 2 * torch.randn_like(rgb)
-    for _ in range(3):
-        blurred = resample(blurred, ring, torch.full(ring.shape, 1 / ring.shape[1], device=rgb.device))
-    return torch.lerp(rgb, blurred, 1.2 * draw(rgb) - 0.2).clamp(0, 1)
 
 
 def print_record(run: so3.Run) -> None:
@@ -143,7 +94,7 @@ def main() -> None:
     write_json(options.out / "results" / "photo.json", about | describe_run(run))
     if options.rotations:
         shipped = so3.load(weights).to(next(model.parameters()).device)
-        print(summary([measure(shipped, name, options.rotations) for name in STUDIED]))
+        print(summary(measure(shipped, options.rotations, studied=True)))
 
 
 if __name__ == "__main__":

@@ -47,13 +47,14 @@ from .images.panoramas import Panorama as Panorama
 from .images.panoramas import read_panorama as read_panorama
 from .images.panoramas import sample_panoramas as sample_panoramas
 from .models.base import Model as Model
+from .models.building import build as build
 from .models.config import ModelConfig as ModelConfig
 from .models.export import export_onnx as export_onnx
 from .models.files import bundled_names as bundled_names
 from .models.files import load as load
 from .models.files import save as save
+from .models.levelled import LevelledUNet as LevelledUNet
 from .models.network import SO3UFormer as SO3UFormer
-from .models.network import build as build
 from .models.planar import PlanarConfig as PlanarConfig
 from .models.planar import PlanarUNet as PlanarUNet
 from .models.prediction import Prediction as Prediction
@@ -62,6 +63,8 @@ from .models.readout import AttentionTerms as AttentionTerms
 from .models.readout import Trace as Trace
 from .models.readout import receptive_field as receptive_field
 from .models.readout import trace as trace
+from .models.upright import UprightNet as UprightNet
+from .models.upright_config import UprightConfig as UprightConfig
 from .models.wrapped import SphereModel as SphereModel
 from .nn.bias import gauge_bias as gauge_bias
 from .photos.segmentation import Segmentation as Segmentation

@@ -20,6 +20,7 @@ from so3uformer.geometry import as_matrix, sphere_of
 from so3uformer.geometry.arrays import as_numpy
 from so3uformer.images.panoramas import as_photo
 from so3uformer.images.sampling import photo_nodes
+from so3uformer.photos import levelling, scout
 
 from .answers import component_colours
 from .fields import Colours, Field, Scalars
@@ -78,6 +79,12 @@ class Scene(ABC):
     def held_classes(self) -> np.ndarray:
         """Those that the scene holds, over which its mIoU is taken."""
         return np.setdiff1d(self.truth, so3.UNLABELLED) if self.truth.dtype.kind in "iu" else np.arange(0)
+
+    def best_up(
+        self, model: so3.Model, x: np.ndarray, rotation: Any, up: np.ndarray | None
+    ) -> np.ndarray | None:
+        """The best that can be made of the `up` that a model found in `x`, the scene after `rotation`."""
+        return up
 
     def has_truth_for(self, model: so3.Model) -> bool:
         """Whether the scene's labels are targets of the model's task."""
@@ -173,6 +180,21 @@ class PhotoScene(Scene):
             self._pixels[rank] = np.asarray(_shrunk(self._photo, rank))
         rgb, valid = photo_nodes(self._pixels[rank], rank, rotation=rotation)
         return rgb, np.where(valid, 0, so3.UNLABELLED).astype(np.uint8)
+
+    def best_up(
+        self, model: so3.Model, x: np.ndarray, rotation: Any, up: np.ndarray | None
+    ) -> np.ndarray | None:
+        """As in `segment`, from edges finer than the model's. They turn with the scene, so they are kept."""
+        if self._edges is None:
+            return None
+        matrix = as_matrix(rotation)
+        found = self._edges.sharpen((levelling.rough_up(model, x) if up is None else up) @ matrix)
+        return None if found is None else matrix @ found
+
+    @cached_property
+    def _edges(self) -> "levelling.PhotoEdges | None":
+        rgb = self.turned(levelling.RANK, np.eye(3))[0]
+        return levelling.PhotoEdges(rgb) if scout.may_be_interior(rgb) else None
 
 
 def _shrunk(photo: Image.Image, rank: int) -> Image.Image:

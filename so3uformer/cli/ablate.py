@@ -32,7 +32,7 @@ def ablate(
         The folder for ablation.json and the runs.
     rows
         By default baseline, no-latitude, quadrature, gauge, geodesic and paper. There are also symmetric,
-        steering, inferred-up, steered, planar, augmented and planar-augmented.
+        steering, inferred-up, steered, planar, augmented, planar-augmented and upright.
     seeds
         Train each row once with each of these; by default with --seed.
     size

@@ -20,6 +20,8 @@ def segment(
     out: Path,
     model: str | None = None,
     level: Annotated[bool, Parameter(negative=())] = False,
+    up: tuple[float, float, float] | None = None,
+    indoors: Annotated[bool, Parameter(negative=())] = False,
 ) -> int:
     """Label panoramas: room.jpg gives room_labels.png and room_overlay.jpg.
 
@@ -34,10 +36,14 @@ def segment(
         The folder to write to. If its room_* files are from elsewhere, or were edited, the results are
         room_2_*.
     model
-        A bundled model (photo, steered, paper, baseline) or a file of weights. By default photo, if its
-        extra is installed, and otherwise steered.
+        A bundled model (photo, upright, steered, paper, baseline) or a file of weights. By default photo,
+        if its extra is installed, and otherwise upright.
     level
         Also write room_levelled.jpg, turned so that the inferred up is at the top.
+    up
+        The direction against gravity, if you know it: 0 0 1 for level pictures.
+    indoors
+        Label a picture even if it does not look like an interior.
     """
     from ..images.panoramas import open_photo
 
@@ -54,7 +60,12 @@ def segment(
         for index, path in enumerate(photos):
             decoding += [pool.submit(open_photo, following) for following in photos[index + 1 : index + 2]]
             try:
-                result = segment_photo(decoding.pop(0).result(), network, name)
+                result = segment_photo(decoding.pop(0).result(), network, name, up=up, indoors=indoors)
+                if not result.is_interior:
+                    raise ValueError(
+                        f"{path} does not look like an interior, and {name} knows only indoor classes, so it "
+                        "was not labelled; if it is one, add --indoors"
+                    )
                 written = write_results(result, path, out, level, pool)
                 print(f"{path}: model {name}; {_finding(result, level)}; wrote", *written, flush=True)
             except (ValueError, OSError) as error:

@@ -19,11 +19,14 @@ else:
     Settings = Annotated[_Given | None, Parameter(name="*", group="Recipe (the preset's, unless given)")]
 
 
-def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
+def parse_overrides(assignments: Sequence[str], variant: str = "paper") -> dict[str, Any]:
     """`NAME=VALUE` pairs as overrides of `build`. A list is written with commas."""
-    from ..models.config import ModelConfig
+    from ..models.config import config_type
 
-    kinds: dict[str, Any] = {field.name: field.type for field in fields(ModelConfig) if field.name != "task"}
+    config = config_type(variant)
+    kinds: dict[str, Any] = {
+        field.name: field.type for field in fields(config) if field.init and field.name != "task"
+    }
     overrides = {}
     for assignment in assignments:
         name, equals, text = assignment.partition("=")
@@ -37,6 +40,6 @@ def parse_overrides(assignments: Sequence[str]) -> dict[str, Any]:
             )
         except CycloptsError:
             raise ValueError(
-                f"--set {name} cannot be {text!r}; its default is {getattr(ModelConfig(), name)}"
+                f"--set {name} cannot be {text!r}; its default is {getattr(config(), name)}"
             ) from None
     return overrides

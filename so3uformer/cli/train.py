@@ -11,7 +11,7 @@ from .settings import Overrides, Settings, parse_overrides
 def train(
     *,
     out: Path,
-    model: Literal["baseline", "paper", "steered"] | None = None,
+    model: Literal["baseline", "paper", "steered", "upright"] | None = None,
     size: Literal["tiny", "small", "full"] | None = None,
     overrides: Overrides = (),
     weights: str | None = None,
@@ -28,7 +28,8 @@ def train(
     out
         The folder for the checkpoint, last.safetensors, best.safetensors and metrics.jsonl.
     model
-        The variant to train from scratch; steered by default.
+        The variant to train from scratch; steered by default. upright learns much faster on data with
+        a true up.
     size
         Its size; tiny by default, and full with the paper's preset.
     overrides
@@ -43,7 +44,7 @@ def train(
     from ..training.config import configure
 
     config = configure(preset, **settings or {})
-    changes = parse_overrides(overrides)
+    changes = parse_overrides(overrides, model or "steered")
     if weights is not None and (model or size or changes):
         raise ValueError("--weights fixes the model, so it does not go with --model, --size or --set")
     variant, size = model or "steered", size or ("full" if preset == "paper" else "tiny")

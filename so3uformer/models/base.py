@@ -20,7 +20,7 @@ from ..modes import evaluating
 from ..nn.layer import Recomputable
 from ..tasks.base import Task
 from ..tasks.labels import Labelling, SemanticSegmentation
-from .prediction import CLEAR_UP, Array, Output, Prediction, normalise
+from .prediction import CLEAR_UP, Array, Output, Prediction, normalise, unit_ups
 from .settings import Settings
 
 _NORMS = (nn.LayerNorm, nn.GroupNorm, nn.BatchNorm1d, nn.BatchNorm2d)
@@ -40,6 +40,10 @@ class Model(nn.Module, ABC):
     """Whether its config can build it again, and it uses every parameter and never branches on its data."""
     stands_alone: ClassVar[bool] = True
     """Whether `answer` is tensor operations on its own weights, and so can be exported."""
+    waits_for_the_cpu: ClassVar[bool] = False
+    """Whether a pass computes on the CPU from its tensors' values, so that a CUDA graph cannot replay it."""
+    trains_along_up: ClassVar[bool] = False
+    """Whether training calls `run_along` with the true up, instead of `run`."""
 
     config: Settings
     origin = "as given"
@@ -60,6 +64,20 @@ class Model(nn.Module, ABC):
         Only a model with a `consistency_weight` is given a `token_map`, the idx_proj of Eq. 18.
         """
 
+    def run_along(self, x: Float[Tensor, "batch nodes channels"], up: Float[Tensor, "batch 3"]) -> Output:
+        """`run` for pictures whose unit up is known. A model that has no use for one ignores it."""
+        return self.run(x)
+
+    def up_penalty(
+        self, x: Float[Tensor, "batch nodes channels"], up: Float[Tensor, "batch 3"]
+    ) -> Tensor | None:
+        """For each picture, what training is to add to the loss on up, if anything."""
+        return None
+
+    def rough_up(self, x: Float[Tensor, "batch nodes channels"]) -> Float[Tensor, "batch 3"] | None:
+        """The network's own guess at up, at most 1 long, by the least work that gives it."""
+        return self.infer(x).up
+
     def forward(self, x: Float[Tensor, "batch nodes channels"]) -> Float[Tensor, "batch *nodes outputs"]:
         """The outputs of `run`. A NumPy batch gives a NumPy result."""
         if isinstance(x, np.ndarray):
@@ -67,15 +85,16 @@ class Model(nn.Module, ABC):
                 return self(torch.tensor(x.copy(), device=self.device)).cpu().numpy()
         return self.run(x).logits
 
-    def predict(self, x: Any) -> Prediction:
+    def predict(self, x: Any, up: Any = None) -> Prediction:
         """The answer, in eval mode, for (batch, nodes, channels) or (nodes, channels) as a dataset has them.
 
-        Colours are in [0, 1].
+        Colours are in [0, 1]. `up`, (3,) or (batch, 3), is a known up, which then replaces the inferred one.
         """
         given = x.detach() if isinstance(x, Tensor) else torch.tensor(np.ascontiguousarray(as_numpy(x)))
         self._check_values(given)
         with torch.no_grad() if self.is_ours and not self.training else evaluating(self):
-            batch = self.answer((given[None] if given.ndim == 2 else given).to(self._weight))
+            fields = (given[None] if given.ndim == 2 else given).to(self._weight)
+            batch = self.answer(fields, None if up is None else unit_ups(up, len(fields)).to(fields))
 
         def like_input(result: Tensor | None) -> Any:
             if result is None:
@@ -85,17 +104,15 @@ class Model(nn.Module, ABC):
 
         return Prediction(*map(like_input, batch))
 
-    def answer(self, x: Float[Tensor, "batch nodes channels"]) -> Prediction:
+    def answer(
+        self, x: Float[Tensor, "batch nodes channels"], up: Float[Tensor, "batch 3"] | None = None
+    ) -> Prediction:
         """`predict` as tensor operations alone, which can be exported."""
-        logits, up = self.infer(self.prepare(x))
+        logits, found = self.infer(self.prepare(x)) if up is None else self.run_along(self.prepare(x), up)
         logits = logits.to(torch.promote_types(x.dtype, torch.float32))
-        if up is not None and self.trusts_up:
-            return Prediction(
-                self.task.decide(logits),
-                logits,
-                F.normalize(up, dim=1) * (up.norm(dim=1, keepdim=True) >= CLEAR_UP),
-            )
-        return Prediction(self.task.decide(logits), logits, None)
+        if up is None and found is not None and self.trusts_up:
+            up = F.normalize(found, dim=1) * (found.norm(dim=1, keepdim=True) >= CLEAR_UP)
+        return Prediction(self.task.decide(logits), logits, up)
 
     def infer(self, x: Float[Tensor, "batch nodes channels"]) -> Output:
         """`run`, or what a model does instead when it is not being trained."""
@@ -160,11 +177,18 @@ class Model(nn.Module, ABC):
 
     @property
     def is_trained(self) -> bool:
-        """Whether the weights have been trained, by whatever loop: a norm's gains start at exactly 1."""
-        gains = (part.weight for part in self.modules() if isinstance(part, _NORMS))
-        return self.was_trained or any(
-            bool((gain != 1).any() & gain.any()) for gain in gains if gain is not None
-        )
+        """Whether the weights have been trained, by whatever loop."""
+        return self.was_trained or has_trained_gains(self)
+
+    @property
+    def sharpens_up_at(self) -> int:
+        """The rank at which `predict` fits its up to the picture's edges, or 0 if it does not."""
+        return 0
+
+    @property
+    def keeps_its_up(self) -> bool:
+        """Whether it has learned up in a part that training without a true up leaves alone."""
+        return False
 
     @property
     def has_new_classes(self) -> bool:
@@ -247,6 +271,12 @@ class Model(nn.Module, ABC):
             raise ValueError(
                 f"Colours must be in [0, 1], not normalised or NaN: got {low:.3g} to {high:.3g}."
             )
+
+
+def has_trained_gains(module: nn.Module) -> bool:
+    """A norm's gains start at exactly 1, and only a gradient moves them."""
+    gains = (part.weight for part in module.modules() if isinstance(part, _NORMS))
+    return any(bool((gain != 1).any() & gain.any()) for gain in gains if gain is not None)
 
 
 def as_model(model: object) -> Model:

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .. import limits
 from ..classes import INDOOR_CLASSES, UNKNOWN
 from ..geometry import SamplingName, neighbourhood_size, node_count, sampling_named
 from .settings import Settings
+from .upright_config import UprightConfig, upright_preset
 
 if TYPE_CHECKING:
     from ..tasks.base import Task
@@ -162,14 +163,26 @@ SIZES: dict[str, dict[str, Any]] = {
 }
 
 
-def preset(variant: str, size: str = "full", **overrides: Any) -> ModelConfig:
+def config_type(variant: str) -> type[ModelConfig | UprightConfig]:
+    return UprightConfig if variant == "upright" else ModelConfig
+
+
+@overload
+def preset(
+    variant: Literal["baseline", "paper", "steered"], size: str = ..., **overrides: Any
+) -> ModelConfig: ...
+@overload
+def preset(variant: str, size: str = ..., **overrides: Any) -> ModelConfig | UprightConfig: ...
+def preset(variant: str, size: str = "full", **overrides: Any) -> ModelConfig | UprightConfig:
     """The config of a variant at a size. With fewer `widths`, the size's other lists are cut to match."""
-    fields = [field.name for field in dataclasses.fields(ModelConfig)]
-    for kind, name, known in [("variant", variant, VARIANTS), ("size", size, SIZES)] + [
+    fields = [field.name for field in dataclasses.fields(config_type(variant)) if field.init]
+    for kind, name, known in [("variant", variant, (*VARIANTS, "upright")), ("size", size, SIZES)] + [
         ("setting", name, fields) for name in overrides
     ]:
         if name not in known:
             raise ValueError(f"Unknown {kind} {name!r}. Choose from: {', '.join(known)}.")
+    if variant == "upright":
+        return upright_preset(size, overrides)
     config = ModelConfig(name=variant, **VARIANTS[variant], **SIZES[size])
     stages = np.size(overrides.get("widths", config.widths))
     cut: dict[str, Any] = {

@@ -22,7 +22,9 @@ FORMAT_VERSION = 1
 # Each is imported only when a file asks for it.
 _KINDS = {
     "so3uformer": "so3uformer.models.network:SO3UFormer",
+    "upright": "so3uformer.models.upright:UprightNet",
     "planar": "so3uformer.models.planar:PlanarUNet",
+    "levelled": "so3uformer.models.levelled:LevelledUNet",
     "module": "so3uformer.models.wrapped:SphereModel",
     "photo": "so3uformer.photos.model:PhotoModel",
 }

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from .. import geometry, ops
 from ..nn import AreaMean, Direction, Linear, mesh
 from .base import Model
-from .config import ModelConfig, preset
+from .config import ModelConfig
 from .prediction import Output
 from .stages import Down, Stage, Up
 
@@ -54,6 +54,7 @@ class SO3UFormer(Model):
         x: Float[Tensor, "batch nodes channels"],
         token_map: Int[Tensor, " tokens"] | None = None,
         extra: Sequence[Float[Tensor, "batch _ _"]] = (),
+        known_up: Float[Tensor, "batch 3"] | None = None,
     ) -> Output:
         """The logits and the inferred up.
 
@@ -61,23 +62,37 @@ class SO3UFormer(Model):
             x: Normalised colours, or the config's other channels.
             token_map: A rotation map one rank below the input's, which re-indexes the tokens (Eq. 18).
             extra: Features from elsewhere, each added to the encoder stage with as many nodes and channels.
+            known_up: What the decoder is given instead of the inferred up.
         """
         self.check_input(x)
         together = max(1, _CPU_NODES // x.shape[1])
         if x.is_cpu and not torch.compiler.is_exporting() and len(x) > together:
-            parts = zip(*(tensor.split(together) for tensor in (x, *extra)), strict=True)
-            logits, ups = zip(*(self.run(part, token_map, more) for part, *more in parts), strict=True)
+            parts = [slice(start, start + together) for start in range(0, len(x), together)]
+            known = [None if known_up is None else known_up[part] for part in parts]
+            outputs = (
+                self.run(x[part], token_map, [more[part] for more in extra], up)
+                for part, up in zip(parts, known, strict=True)
+            )
+            logits, ups = zip(*outputs, strict=True)
             return Output(torch.cat(logits), None if ups[0] is None else torch.cat(ups))
 
         *skips, x = self._encode(x, token_map, extra)
         up = None if self.up_vote is None else self.up_vote(x, curve=True)
         given_up = None if up is None else up.detach()  # up learns from its own loss alone
+        given_up = given_up if given_up is None or known_up is None else known_up
         for s in reversed(range(len(self.decoder))):
             x = self.decoder[s](self.up[s](x, skips[s], curve=True), given_up, curve=True)
         if self.to_nodes is not None:  # interpolation commutes with the head, which has fewer channels
             return Output(self.to_nodes(self.head(x)), up)
         assert self.mean is not None
         return Output(self.head(self.mean(x, curve=True)), up)
+
+    def run_along(self, x: Float[Tensor, "batch nodes channels"], up: Float[Tensor, "batch 3"]) -> Output:
+        return self.run(x, known_up=up)
+
+    def rough_up(self, x: Float[Tensor, "batch nodes channels"]) -> Float[Tensor, "batch 3"] | None:
+        self.check_input(x)
+        return None if self.up_vote is None else self.up_vote(self._encode(x)[-1], curve=True)
 
     def encode(self, x: Float[Tensor, "batch nodes channels"]) -> list[Float[Tensor, "batch _ _"]]:
         """The encoder alone, with gradients: each stage's features in the mesh's order, finest first."""
@@ -128,15 +143,3 @@ def _to_tokens(rank: int, sampling: str) -> ops.Arrays:
 @ops.shared
 def _to_nodes(rank: int) -> ops.Arrays:
     return ops.sparse_tables(geometry.midpoint_lift(rank)[:, geometry.icosphere(rank - 1).curve_order])
-
-
-def build(variant: str = "paper", size: str = "full", **overrides: Any) -> SO3UFormer:
-    """An untrained network.
-
-    Args:
-        variant: "baseline" (SphereUFormer), "paper" (SO3UFormer) or "steered".
-        size: "full" (the paper's, input rank 7), "small" (rank 6) or "tiny" (rank 5).
-        overrides: Any field of `ModelConfig`, such as `quadrature=False`, `in_channels=5` or
-            `task=Regression(1)`.
-    """
-    return SO3UFormer(preset(variant, size, **overrides))

@@ -85,9 +85,7 @@ class PlanarUNet(Model):
 
         sphere = geometry.icosphere(config.rank)
         nodes, weights = sphere.barycentric(geometry.pixel_directions(config.height))
-        phi, theta = geometry.spherical_angles(sphere.points)
-        columns = 2 * config.height  # and one more on each side, from across the seam
-        grid = np.stack([theta / np.pi * columns / (columns + 2), 2 * phi / np.pi - 1], axis=-1)
+        grid = image_grid(sphere.points, config.height)
         self.register_buffer("pixel_nodes", torch.tensor(nodes).long(), persistent=False)
         self.register_buffer("pixel_weights", torch.tensor(weights).float(), persistent=False)
         self.register_buffer("node_grid", torch.tensor(grid).float(), persistent=False)
@@ -107,10 +105,17 @@ class PlanarUNet(Model):
             1, self.pixel_nodes.shape[:2]
         )
         images = (corners * self.pixel_weights[..., None]).sum(3).permute(0, 3, 1, 2)
-        scores = _wrap(self._unet(images)).to(self.node_grid.dtype)
-        grid = self.node_grid.expand(x.shape[0], 1, -1, 2)
-        at_nodes = F.grid_sample(scores, grid, padding_mode="border", align_corners=False)[:, :, 0].mT
-        return Output(at_nodes if self.task.per_node else at_nodes.mean(dim=1), None)
+        return Output(self.score_at(images, self.node_grid.expand(x.shape[0], -1, 2)), None)
+
+    def score_at(
+        self, images: Float[Tensor, "batch channels H W"], grid: Float[Tensor, "batch nodes 2"]
+    ) -> Float[Tensor, "batch *nodes outputs"]:
+        """The scores of normalised images, at the places that `image_grid` gives."""
+        scores = _wrap(self._unet(images)).to(grid.dtype)
+        at_nodes = F.grid_sample(scores, grid[:, None], padding_mode="border", align_corners=False)[
+            :, :, 0
+        ].mT
+        return at_nodes if self.task.per_node else at_nodes.mean(dim=1)
 
     def _unet(self, x: Tensor) -> Tensor:
         skips = []
@@ -120,6 +125,12 @@ class PlanarUNet(Model):
         for s in reversed(range(len(self.decoder))):
             x = self.decoder[s](torch.cat([F.interpolate(x, skips[s].shape[2:]), skips[s]], dim=1))
         return self.head(x)
+
+
+def image_grid(directions: Float[np.ndarray, "*shape 3"], height: int) -> Float[np.ndarray, "*shape 2"]:
+    """Where `grid_sample` finds some directions, in an image with one more column at each end."""
+    phi, theta = geometry.spherical_angles(directions)
+    return np.stack([theta / np.pi * height / (height + 1), 2 * phi / np.pi - 1], axis=-1)
 
 
 class _PanoramaConv(nn.Conv2d):

@@ -3,11 +3,15 @@
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from jaxtyping import Float
+import torch
+from jaxtyping import Bool, Float
 from torch import Tensor
+
+from ..geometry.arrays import as_numpy
 
 Array = TypeVar("Array", np.ndarray, Tensor)
 
+_GREY, _CONTRAST = 0.5, 0.225
 CLEAR_UP = 0.5
 """The length of the network's û below which a picture is said to have no up."""
 
@@ -38,4 +42,21 @@ class Prediction(NamedTuple):
 
 def normalise(rgb: Array) -> Array:
     """The input of a network from `build`, from colours in [0, 1]."""
-    return (rgb - 0.5) / 0.225
+    return (rgb - _GREY) / _CONTRAST
+
+
+def is_shown(x: Float[Tensor, "batch nodes channels"]) -> Bool[Tensor, "batch nodes"] | None:
+    """Where normalised colours are not pure black, which marks what a picture does not show."""
+    return x.amax(dim=2) > (1e-4 - _GREY) / _CONTRAST if x.shape[2] == 3 else None
+
+
+def unit_ups(up: Any, count: int) -> Float[Tensor, "count 3"]:
+    """A caller's known up, of any length, for each of `count` pictures."""
+    try:
+        ups = np.broadcast_to(as_numpy(up).astype(float), (count, 3) if np.shape(up)[-1:] == (3,) else -1)
+    except (TypeError, ValueError):
+        raise ValueError(f"up is three numbers (x, y, z), or those for each picture, not {up!r}") from None
+    lengths = np.linalg.norm(ups, axis=1, keepdims=True)
+    if not (np.isfinite(lengths) & (lengths > 0)).all():
+        raise ValueError("up is a direction, so it is finite and not zero")
+    return torch.from_numpy(ups / lengths)

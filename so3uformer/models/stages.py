@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from .. import geometry
 from ..nn import Block, GaugeBias, Layer, LayerNorm, Lift, Linear, Pool, mesh
-from ..nn.convolution import local_up
 from ..nn.layer import along_the_curve
 from .config import ModelConfig
 from .steering import SteeredBlock
@@ -37,7 +36,9 @@ class Stage(Layer):
     ) -> Float[Tensor, "batch nodes width"]:
         given = []
         if self.height is not None and up is not None:
-            height, uphill = local_up(up, self.points, self.frames, x.shape[0])
+            with torch.autocast(up.device.type, enabled=False):
+                up = up.to(self.points.dtype)
+                height, uphill = up @ self.points.T, (up @ self.frames.view(-1, 3).T).unflatten(1, (-1, 2))
             phases = height[..., None] * (
                 torch.arange(1, UP_FREQUENCIES + 1, device=x.device, dtype=height.dtype) * (math.pi / 2)
             )

@@ -10,9 +10,24 @@ from .convolution import SteeredConv, UprightConv
 from .dense import LayerNorm, Linear, SphereNorm
 from .layer import Layer
 from .readouts import AreaMean, Direction
-from .scales import Lift, Pool
+from .scales import GuidedLift, Lift, Pool
+from .vertical import Vertical
 
 __all__ = [
-    "AreaMean", "Attention", "Block", "ChartBias", "Direction", "GaugeBias", "Layer", "LayerNorm", "Lift",
-    "Linear", "Pool", "SphereNorm", "SteeredConv", "UprightConv",
-]  # fmt: skip
+    "AreaMean",
+    "Attention",
+    "Block",
+    "ChartBias",
+    "Direction",
+    "GaugeBias",
+    "GuidedLift",
+    "Layer",
+    "LayerNorm",
+    "Lift",
+    "Linear",
+    "Pool",
+    "SphereNorm",
+    "SteeredConv",
+    "UprightConv",
+    "Vertical",
+]

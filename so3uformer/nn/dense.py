@@ -41,8 +41,8 @@ class LayerNorm(nn.LayerNorm):
     def __init__(self, width: int) -> None:
         super().__init__(width)
 
-    def forward(self, x: Float[Tensor, "*rows width"]) -> Float[Tensor, "*rows width"]:
-        return ops.layer_norm(x, self.weight, self.bias)
+    def forward(self, x: Float[Tensor, "*rows width"], *, gelu: bool = False) -> Float[Tensor, "*rows width"]:
+        return ops.layer_norm(x, self.weight, self.bias, gelu=gelu)
 
 
 class SphereNorm(nn.GroupNorm):

@@ -54,7 +54,9 @@ class Layer(ops.Tables):
         return _permute(x, self.output_order, self.output_position, self.output_ones)
 
     def to_mesh(self, y: Float[Tensor, "batch nodes *channels"]) -> Float[Tensor, "batch nodes *channels"]:
-        """A field at the rank of the output, from the curve's order into the mesh's."""
+        """The reverse of `to_curve`."""
+        if y.shape[1] == self.nodes:
+            return _permute(y, self.input_position, self.input_order, self.input_ones)
         return _permute(y, self.output_position, self.output_order, self.output_ones)
 
     def check(self, x: Tensor) -> None:
@@ -92,6 +94,12 @@ def along_the_curve(forward: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 def channels(name: str, count: int) -> int:
     return limits.whole_number(name, count, 1, 4 * limits.WIDTH)
+
+
+def check_up(up: Any, batch: int) -> None:
+    if not isinstance(up, Tensor) or up.shape != (batch, 3):
+        found = tuple(up.shape) if isinstance(up, Tensor) else type(up).__name__
+        raise ValueError(f"up is a tensor of shape ({batch}, 3), one vector for each field, not {found}")
 
 
 def _reordered(layer: Layer, value: Any) -> Any:

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from .. import geometry, ops
 
 LATITUDE_FEATURES = 32
+_JET_GAINS = (2, 1.5, 1.5, 1.5, 1.5)  # which bring its five terms to about the size of the field
 
 
 def frames(rank: int) -> Float[np.ndarray, "nodes 2 3"]:
@@ -44,6 +45,36 @@ def surface(rank: int) -> ops.Arrays:
     return ops.Arrays(
         points=sphere.shared_points[order], area=sphere.area_weights[order], frames=frames(rank)[order]
     )
+
+
+@ops.shared
+def axes(rank: int) -> ops.Arrays:
+    """Each node's two tangents, and then its position."""
+    tables = surface(rank)
+    return ops.Arrays(axes=np.concatenate([tables["frames"], tables["points"][:, None]], axis=1))
+
+
+@ops.shared
+def jet(rank: int) -> ops.Arrays:
+    """Least squares from the rises over a ring to the coefficients of x² + y², x, y, x² − y² and 2xy."""
+    x, y = offsets(rank, 1)
+    design = np.stack([x * x + y * y, x, y, x * x - y * y, 2 * x * y], axis=-1)
+    fit = np.linalg.solve(design.mT @ design, design.mT)
+    fit[:, :, 0] -= fit.sum(axis=-1)
+    ring, weights = neighbours(rank, 1), fit.mT * _JET_GAINS
+    return ops.Arrays(ring=ring, weights=weights, returning=ops.returning_weights(ring, weights))
+
+
+def jet_parts(rank: int) -> list[ops.Arrays]:
+    """The jet as three sparse maps: Δ, and then g¹ and g² with two rows a node."""
+    _held = jet(rank)  # so that it is solved once
+    return [_jet_rows(rank, *rows) for rows in ((0, 1), (1, 3), (3, 5))]
+
+
+@ops.shared
+def _jet_rows(rank: int, start: int, stop: int) -> ops.Arrays:
+    tables = jet(rank)
+    return stencil(tables["weights"][..., start:stop].mT, tables["ring"])
 
 
 @ops.shared

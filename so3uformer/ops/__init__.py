@@ -2,7 +2,7 @@
 
 from .attention import neighbourhood_attention, return_slots
 from .backend import use_reference
-from .convolution import returning_weights, steered_products, upright_terms
+from .convolution import returning_weights, steered_products, upright_convolution
 from .linear import linear
 from .norm import layer_norm
 from .sparse import SparseMap, resample, sparse_tables
@@ -21,6 +21,6 @@ __all__ = [
     "shared",
     "sparse_tables",
     "steered_products",
-    "upright_terms",
+    "upright_convolution",
     "use_reference",
 ]

@@ -1,4 +1,4 @@
-"""The terms of the two convolutions, each in one pass. `reference` has their definitions."""
+"""The operators of the two convolutions. `reference` has their definitions."""
 
 from typing import Any
 
@@ -12,28 +12,30 @@ from .attention import return_slots
 from .backend import accumulator, define, has_kernel
 
 
-def upright_terms(
+def upright_convolution(
     x: Float[Tensor, "batch nodes channels"],
-    uphill: Float[Tensor, "batch nodes 2"],
+    up: Float[Tensor, "batch 3"],
+    weight: Float[Tensor, "outputs 5*channels+2"],
+    axes: Float[Tensor, "nodes 3 3"],
     neighbours: Int[Tensor, "nodes K"],
-    weights: Float[Tensor, "nodes K 5"],
+    jet: Float[Tensor, "nodes K 5"],
     returning: Float[Tensor, "nodes K 5"],
-) -> tuple[Float[Tensor, "batch nodes 4*channels"], Float[Tensor, "batch nodes channels"]]:
-    """`reference.upright_terms`. `returning` is `returning_weights(neighbours, weights)`."""
-    edges = (*neighbours.shape, 5)
-    if (
-        x.ndim != 3
-        or uphill.shape != (*x.shape[:2], 2)
-        or not (x.shape[1], *edges[1:]) == edges == weights.shape == returning.shape
-    ):
-        raise ValueError(
-            f"these do not fit a field of shape {tuple(x.shape)}: uphill {tuple(uphill.shape)}, weights "
-            f"{tuple(weights.shape)}"
-        )
-    if not has_kernel(x) or not x.numel():
-        return reference.upright_terms(x, uphill, neighbours, weights)
-    exact = accumulator(x)
-    return _upright(x, uphill.to(exact), neighbours.int(), weights.to(exact), returning.to(exact))
+) -> Float[Tensor, "batch nodes outputs"]:
+    """`reference.upright_convolution`. `returning` is `returning_weights(neighbours, jet)`.
+
+    The kernels give no gradient for `up`, so an `up` that needs one takes the plain path.
+    """
+    batch, nodes, channels = x.shape
+    edges = nodes, neighbours.shape[1]
+    shapes = up.shape, weight.shape[1:], axes.shape, neighbours.shape, jet.shape, returning.shape
+    if shapes != ((batch, 3), (5 * channels + 2,), (nodes, 3, 3), edges, (*edges, 5), (*edges, 5)):
+        raise ValueError(f"these do not fit a field of shape {tuple(x.shape)}: {[*map(tuple, shapes)]}")
+    if torch.is_autocast_enabled(x.device.type) and x.dtype != torch.float64:
+        x = x.to(torch.get_autocast_dtype(x.device.type))
+    up, weight, axes, jet, returning = (t.to(accumulator(x)) for t in (up, weight, axes, jet, returning))
+    if not has_kernel(x) or not x.numel() or (up.requires_grad and torch.is_grad_enabled()):
+        return reference.upright_convolution(x, up, weight, axes, neighbours, jet)
+    return _upright(x, up, weight, axes, neighbours.int(), jet, returning)
 
 
 def returning_weights(
@@ -62,18 +64,18 @@ def steered_products(
     return _products(first, second, mirror)
 
 
-_TABLES = "Tensor uphill, Tensor neighbours, Tensor weights, Tensor returning"
+_UPRIGHT = "Tensor x, Tensor up, Tensor weight, Tensor axes, Tensor neighbours, Tensor jet, Tensor returning"
 _upright = define(
-    "upright_terms",
-    f"(Tensor x, {_TABLES}) -> (Tensor, Tensor)",
-    "convolution",
-    lambda x, *_: (x.new_empty(*x.shape[:2], 4 * x.shape[2]), x.new_empty(x.shape)),
+    "upright_convolution",
+    f"({_UPRIGHT}) -> Tensor",
+    "upright",
+    lambda x, _, weight, *__: x.new_empty(*x.shape[:2], weight.shape[0]),
 )
 _upright_backward = define(
-    "upright_terms_backward",
-    "(Tensor d_terms, Tensor d_across, Tensor uphill, Tensor neighbours, Tensor returning) -> Tensor",
-    "convolution",
-    lambda _terms, d_across, *_: d_across.new_empty(d_across.shape),
+    "upright_convolution_backward",
+    f"({_UPRIGHT}, Tensor d_out, bool wants_x) -> (Tensor, Tensor)",
+    "upright",
+    lambda x, _, weight, *more: (x.new_empty(x.shape if more[-1] else 0), weight.new_empty(weight.shape)),
 )
 _products = define(
     "steered_products",
@@ -89,37 +91,14 @@ _products_backward = define(
 )
 
 
-def _save_upright(ctx: Any, inputs: tuple[Tensor, ...], output: tuple[Tensor, Tensor]) -> None:
-    x, uphill, *tables = inputs
-    ctx.save_for_backward(x if uphill.requires_grad else None, uphill, *tables)
+def _save_upright(ctx: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+    ctx.save_for_backward(*inputs)
 
 
-def _upright_gradients(ctx: Any, d_terms: Tensor, d_across: Tensor) -> tuple[Tensor | None, ...]:
-    x, uphill, neighbours, weights, returning = ctx.saved_tensors
-    d_x = (
-        _upright_backward(d_terms, d_across, uphill, neighbours, returning)
-        if ctx.needs_input_grad[0]
-        else None
-    )
-    if x is None:
-        return d_x, None, None, None, None
-
-    # Looking along the first axis gives gx, hx and gy, and looking along the diagonal gives hy.
-    along_x, gy = _upright(
-        x,
-        torch.stack([torch.ones_like(uphill[..., 0]), 0 * uphill[..., 0]], dim=2),
-        neighbours,
-        weights,
-        returning,
-    )
-    diagonal, _ = _upright(x, torch.full_like(uphill, 0.5**0.5), neighbours, weights, returning)
-    (*_, gx, hx), (*_, hy), (*_, d_along, d_bend) = (
-        t.to(uphill.dtype).chunk(4, dim=2) for t in (along_x, diagonal, d_terms)
-    )
-    ux, uy = uphill.split(1, dim=2)
-    d_ux = d_along * gx + d_across * gy.to(ux) + 2 * d_bend * (ux * hx + uy * hy)
-    d_uy = d_along * gy - d_across * gx + 2 * d_bend * (ux * hy - uy * hx)
-    return d_x, torch.stack([d_ux.sum(dim=2), d_uy.sum(dim=2)], dim=2), None, None, None
+def _upright_gradients(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+    wants_x = ctx.needs_input_grad[0]
+    d_x, d_weight = _upright_backward(*ctx.saved_tensors, d_out, wants_x)
+    return d_x if wants_x else None, None, d_weight, None, None, None, None
 
 
 def _save_products(ctx: Any, inputs: tuple[Tensor, Tensor, bool], output: Tensor) -> None:

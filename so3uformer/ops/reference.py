@@ -8,6 +8,8 @@ from torch import Tensor
 NORM_EPSILON = 1e-5
 FLAT = 1e-3
 """ε of `steered_products`: the square of the slope below which a field has no direction."""
+NEAR_POLE = 0.02
+"""ε of `local_up`: the square of the sine below which uphill fades."""
 
 
 def gather(
@@ -82,21 +84,35 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None, gelu: bool) -> Tensor
     return F.gelu(y) if gelu else y
 
 
-def upright_terms(
-    x: Float[Tensor, "batch nodes channels"],
-    uphill: Float[Tensor, "batch nodes 2"],
-    neighbours: Int[Tensor, "nodes K"],
-    weights: Float[Tensor, "nodes K 5"],
-) -> tuple[Float[Tensor, "batch nodes 4*channels"], Float[Tensor, "batch nodes channels"]]:
-    """[x, Δx, Re(conj(u)·g¹), Re(conj(u²)·g²)], and Im(conj(u)·g¹).
+def local_up(
+    up: Float[Tensor, "batch 3"], axes: Float[Tensor, "nodes 3 3"]
+) -> Float[Tensor, "batch nodes 3"]:
+    """Up as each node sees it: the unit uphill u in its tangent frame, and its height up·p.
 
-    `weights` give Δx and the real and imaginary parts of g¹ and g² from the neighbours, and are 0 for
-    padding.
+    `axes` holds each node's two tangents, and then its position p.
     """
-    laplacian, gx, gy, hx, hy = (weights.mT.to(x.dtype) @ gather(x, neighbours)).unbind(2)
-    ux, uy = uphill.to(x.dtype).split(1, dim=2)
-    along, bend = ux * gx + uy * gy, (ux * ux - uy * uy) * hx + 2 * ux * uy * hy
-    return torch.cat([x, laplacian, along, bend], dim=2), ux * gy - uy * gx
+    with torch.autocast(up.device.type, enabled=False):
+        uphill, height = (up @ axes.flatten(0, 1).T).unflatten(1, (-1, 3)).split([2, 1], dim=2)
+    return torch.cat([uphill * (uphill.square().sum(dim=2, keepdim=True) + NEAR_POLE).rsqrt(), height], dim=2)
+
+
+def upright_convolution(
+    x: Float[Tensor, "batch nodes channels"],
+    up: Float[Tensor, "batch 3"],
+    weight: Float[Tensor, "outputs 5*channels+2"],
+    axes: Float[Tensor, "nodes 3 3"],
+    neighbours: Int[Tensor, "nodes K"],
+    jet: Float[Tensor, "nodes K 5"],
+) -> Float[Tensor, "batch nodes outputs"]:
+    """W·[x, Δx, Re(conj(u)·g¹), Re(conj(u²)·g²), |Im(conj(u)·g¹)|, up·p, 1].
+
+    `jet` gives Δx and the real and imaginary parts of g¹ and g² from the neighbours, and is 0 for padding.
+    """
+    laplacian, gx, gy, hx, hy = (jet.mT.to(x.dtype) @ gather(x, neighbours)).unbind(2)
+    ux, uy, height = local_up(up, axes).to(x.dtype).split(1, dim=2)
+    along, across, bend = ux * gx + uy * gy, ux * gy - uy * gx, (ux * ux - uy * uy) * hx + 2 * ux * uy * hy
+    terms = torch.cat([x, laplacian, along, bend, across.abs(), height, torch.ones_like(height)], dim=2)
+    return F.linear(terms, weight.to(x.dtype))
 
 
 def steered_products(

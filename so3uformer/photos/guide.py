@@ -29,6 +29,6 @@ class Guide(nn.Module):
         (network,) = self._network
         if (network.device, network.dtype) != (x.device, x.dtype):
             network.to(x)
-        up = network.run(self.pool(x)).up
+        up = network.rough_up(self.pool(x))
         assert up is not None
         return up

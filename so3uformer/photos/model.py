@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import torch
@@ -13,8 +14,8 @@ from .. import ops
 from ..models.base import Model
 from ..models.config import VARIANTS, ModelConfig
 from ..models.network import SO3UFormer
-from ..models.prediction import Output, normalise
-from ..nn import Linear
+from ..models.prediction import Output, is_shown, normalise
+from ..nn import Linear, Vertical
 from .dinov2 import DEPTH, WIDTH, Backbone
 from .download import read_backbone
 from .guide import Guide
@@ -82,6 +83,7 @@ class PhotoModel(Model):
         super().__init__()
         self.config = config
         self.guide = Guide(guide, config.rank)
+        self.vertical = Vertical(config.rank)
         self.views = Views(config.rank)
         self.backbone = Backbone(read_backbone(), GRID)
         widths = (config.widths[config.rank - 1 - rank] for rank in FEATURE_RANKS)
@@ -108,10 +110,28 @@ class PhotoModel(Model):
         return self.network.run(x, extra=extra)
 
     def infer(self, x: Float[Tensor, "batch nodes 3"]) -> Output:
-        """The guide gives a first up; the backbone then looks twice, upright."""
+        """The guide gives a first up; the backbone then looks twice, upright. Edges sharpen each up."""
         self.views.check(x)
-        logits, up = zip(*(run_upright(self.run, one, self.guide(one)) for one in x.split(1)), strict=True)
-        return Output(torch.cat(logits), torch.cat(up))
+        outputs = []
+        for one in x.split(1):
+            sharpen = partial(self.vertical.fit, self.vertical.edges(one, is_shown(one)))
+            outputs.append(run_upright(self.run, one, self.guide(one), sharpen))
+        return Output(*map(torch.cat, zip(*outputs, strict=True)))
+
+    def run_along(self, x: Float[Tensor, "batch nodes 3"], up: Float[Tensor, "batch 3"]) -> Output:
+        self.views.check(x)
+        outputs = [
+            run_upright(self.run, one, known, partial(_always, known))
+            for one, known in zip(x.split(1), up.split(1), strict=True)
+        ]
+        return Output(*map(torch.cat, zip(*outputs, strict=True)))
+
+    def rough_up(self, x: Float[Tensor, "batch nodes 3"]) -> Float[Tensor, "batch 3"]:
+        return self.guide(x)
+
+    @property
+    def sharpens_up_at(self) -> int:
+        return self.config.rank
 
     @property
     def last_layer(self) -> nn.Module:
@@ -136,3 +156,7 @@ class PhotoModel(Model):
 
     def blueprint(self) -> nn.Module:
         return type(self)(self.config, guide=self.guide.name)
+
+
+def _always(up: Tensor, _rough: Tensor) -> tuple[Tensor, Tensor]:
+    return up, torch.ones_like(up[:, 0])

@@ -11,13 +11,15 @@ from jaxtyping import Float, UInt8
 from PIL import Image
 
 from .. import geometry
-from ..classes import UNLABELLED
+from ..classes import INDOOR_CLASSES, UNLABELLED
 from ..geometry.arrays import as_numpy, like
 from ..images.panoramas import Panorama, StrPath, as_photo, encode, to_panorama
 from ..images.sampling import photo_nodes, resize_labels, turn_photo
 from ..models.base import Model, as_model
 from ..models.files import bundled_names, load
+from ..models.prediction import unit_ups
 from ..tasks.labels import SemanticSegmentation
+from . import levelling, scout
 from .overlay import draw_overlay
 
 # At this height the finest model has ten pixels between nodes, so more would only cost memory.
@@ -32,9 +34,11 @@ class Segmentation:
     """Indices into `classes`, at the size of the photograph; `UNLABELLED` where that is invalid."""
     classes: tuple[str, ...]
     up: Float[Any, "3"] | None
-    """The unit vector against gravity, or None if the model infers none or finds no clear one."""
+    """The unit vector against gravity, or None if the model infers none or the picture supports none."""
     model: str
     photo: Image.Image
+    is_interior: bool = True
+    """False for a picture that is plainly not an interior. Indoor classes then label none of it."""
 
     @property
     def tilt(self) -> float | None:
@@ -52,14 +56,18 @@ class Segmentation:
     def levelled_image(self) -> Image.Image:
         """`levelled()` as an 8-bit Pillow image."""
         if self.up is None:
-            raise ValueError(f"{self.model} found no up, so the photograph cannot be levelled")
+            why = f"{self.model} found no up" if self.is_interior else "it is not an interior and has no up"
+            raise ValueError(f"{why}, so the photograph cannot be levelled")
         return turn_photo(self.photo, geometry.levelling(self.up))
 
     def __repr__(self) -> str:
         up = "no up" if self.up is None else f"tilted {self.tilt:.0f}°"
+        up = up if self.is_interior else "not an interior, so not labelled"
         return f"<Segmentation of {self.photo.width}×{self.photo.height} by {self.model}, {up}>"
 
-    def _repr_jpeg_(self) -> bytes:
+    def _repr_jpeg_(self) -> bytes | None:
+        if not self.is_interior:  # a notebook then shows the words that say so
+            return None
         step = -(-self.photo.width // 1200)
         small = self.photo.reduce(step)
         return encode(
@@ -67,7 +75,9 @@ class Segmentation:
         )
 
 
-def segment(panorama: Any, model: Model | StrPath | None = None) -> Segmentation:
+def segment(
+    panorama: Any, model: Model | StrPath | None = None, *, up: Any = None, indoors: bool = False
+) -> Segmentation:
     """Label every pixel of an equirectangular panorama, however it is tilted.
 
     The photograph is filtered on its way to the model's sphere. On the way back the logits are interpolated,
@@ -76,21 +86,34 @@ def segment(panorama: Any, model: Model | StrPath | None = None) -> Segmentation
     Args:
         panorama: A path, a `Panorama`, or an (H, W, 3) array of uint8 or of floats in [0, 1].
         model: A bundled name, a path to weights, or a model. By default, `default_model()`.
+        up: The direction against gravity, if it is known: (0, 0, 1) for a level picture.
+        indoors: Label the picture even if it does not look like an interior.
     """
-    result = segment_photo(as_photo(panorama), *open_model(model))
+    result = segment_photo(as_photo(panorama), *open_model(model), up=up, indoors=indoors)
     up = None if result.up is None else like(result.up, panorama)
     return replace(result, labels=like(result.labels, panorama), up=up)
 
 
-def segment_photo(photo: Image.Image, network: Model, name: str) -> Segmentation:
+def segment_photo(
+    photo: Image.Image, network: Model, name: str, *, up: Any = None, indoors: bool = False
+) -> Segmentation:
     """`segment`, for what `as_photo` and `open_model` give."""
     if not isinstance(network.task, SemanticSegmentation):
         raise ValueError(
             f"segment needs a model that gives a class for each node, and {name} is for "
             f"{type(network.task).__name__}; use its predict"
         )
-    rgb, _ = photo_nodes(photo, network.config.rank)
-    prediction = network.predict(network.from_colours(rgb))
+    classes, up = tuple(network.config.classes), None if up is None else unit_ups(up, 1)[0].float().numpy()
+    colours = cache(lambda rank: photo_nodes(photo, rank)[0])
+    rgb = network.from_colours(colours(network.config.rank))
+    if classes == INDOOR_CLASSES and not indoors and not scout.may_be_interior(colours(network.config.rank)):
+        return Segmentation(np.full(photo.size[::-1], UNLABELLED, np.uint8), classes, up, name, photo, False)
+
+    if up is None and network.infers_up and network.sharpens_up_at < levelling.RANK:
+        up = levelling.PhotoEdges(colours(levelling.RANK)).sharpen(levelling.rough_up(network, rgb))
+    prediction = network.predict(rgb, up)
+    if up is None and network.sharpens_up_at >= levelling.RANK and prediction.up is not None:
+        up = prediction.up if prediction.up.any() else None
 
     logits = as_numpy(prediction.logits).reshape(len(rgb), -1).copy()
     if network.config.ignore_index is not None:
@@ -99,22 +122,21 @@ def segment_photo(photo: Image.Image, network: Model, name: str) -> Segmentation
     if photo.mode == "RGBA":
         labels[np.asarray(photo.getchannel("A")) == 0] = UNLABELLED
 
-    up = np.zeros(3) if prediction.up is None else as_numpy(prediction.up).reshape(3)
-    return Segmentation(labels, tuple(network.config.classes), up if up.any() else None, name, photo)
+    return Segmentation(labels, classes, up, name, photo)
 
 
 @cache
 def default_model() -> str:
-    """The bundled model that `segment` uses unless it is given another: `photo` if it opens, or `steered`.
+    """The bundled model that `segment` uses unless it is given another: `photo` if it opens, or `upright`.
 
     The first call says which on stderr, and how to get the other.
     """
     try:
         _bundled("photo")
     except OSError as error:
-        print(f"Using the model 'steered', which is weaker on photographs, as {error}", file=sys.stderr)
-        return "steered"
-    print("Using the model 'photo'. Choose 'steered' for a faster, exactly equivariant one.", file=sys.stderr)
+        print(f"Using the model 'upright', which is weaker on photographs, as {error}", file=sys.stderr)
+        return "upright"
+    print("Using the model 'photo'. Choose 'upright' for a faster, exactly equivariant one.", file=sys.stderr)
     return "photo"
 
 

@@ -19,11 +19,18 @@ from ..models.prediction import Output
 _QUARTER_TURN = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
 _SYMMETRIC = 2e-3
 
+Look = Callable[[Tensor], tuple[Tensor, Any]]
+Sharpen = Callable[[Tensor], tuple[Tensor, Tensor]]
+"""From a rough up to a better one and its confidence, as `Vertical.fit` gives them."""
+
 
 def run_upright(
-    run: Callable[[Tensor], tuple[Tensor, Any]], x: Float[Tensor, "1 nodes 3"], guess: Float[Tensor, "1 3"]
+    run: Look, x: Float[Tensor, "1 nodes 3"], guess: Float[Tensor, "1 3"], sharpen: Sharpen
 ) -> Output:
-    """The mean of two looks by `run`: one upright about a `guess` at up, and one about the first's answer."""
+    """The mean of two looks by `run`: one upright about a `guess` at up, and one about the first's answer.
+
+    The up that it returns is that of the second look, with its confidence for a length.
+    """
     if guess.norm() < _SYMMETRIC:  # a blank or symmetric picture has no frame of its own
         return Output(run(x)[0], torch.zeros_like(guess))
 
@@ -33,11 +40,18 @@ def run_upright(
         logits, up = run(turn(x, frame))
         return turn(logits, frame.T), (up[..., None] * up.new_tensor(frame)).sum(dim=1)
 
+    def best(rough: Tensor) -> Tensor:
+        """The sharpened up, as far as it is sure."""
+        up, confidence = sharpen(rough)
+        return torch.lerp(rough, up, (2 * confidence[:, None]).clamp(max=1))
+
+    guess = best(guess)
     first, better = look(picture_frame(x[0], _unit(guess)))
     # The quarter turn puts the first look's seams in the middle of a view.
-    second, up = look(_QUARTER_TURN @ picture_frame(x[0], _unit(better)))
-    trust = max(0.0, float(_unit(guess) @ _unit(up))) ** 4  # a first look that was tilted counts for less
-    return Output((trust * first + second) / (trust + 1), up)
+    second, last = look(_QUARTER_TURN @ picture_frame(x[0], _unit(best(better))))
+    trust = max(0.0, float(_unit(guess) @ _unit(last))) ** 4  # a first look that was tilted counts for less
+    up, confidence = sharpen(last)
+    return Output((trust * first + second) / (trust + 1), up * confidence[:, None])
 
 
 def picture_frame(x: Float[Tensor, "nodes 3"], up: Float[np.ndarray, " 3"]) -> Float[np.ndarray, "3 3"]:

@@ -14,10 +14,12 @@ from .. import limits
 from ..datasets.adapters import as_dataset
 from ..datasets.base import SphereDataset
 from ..jsonfiles import plain, read_json, write_json
-from ..models.config import ModelConfig
+from ..models.base import Model
 from ..models.config import preset as preset_config
 from ..models.network import SO3UFormer
 from ..models.planar import PlanarConfig, PlanarUNet
+from ..models.settings import Settings
+from ..models.upright import UprightNet
 from ..tasks.labels import SemanticSegmentation
 from ..training.config import TrainConfig, check_choice, configure
 from ..training.devices import Team, choose_device
@@ -39,6 +41,7 @@ class Row:
     settings: dict[str, Any] = field(default_factory=dict)
 
 
+_NETWORKS: dict[str, type[Model]] = {"planar": PlanarUNet, "upright": UprightNet}
 _NO_LATITUDE = {"latitude_encoding": False}
 ROWS = {
     "baseline": Row("SphereUFormer baseline", "baseline"),
@@ -54,6 +57,7 @@ ROWS = {
     "planar": Row("planar U-Net", "planar"),
     "augmented": Row("baseline, trained under any rotation", "baseline", settings={"rotate": "any"}),
     "planar-augmented": Row("planar U-Net, trained under any rotation", "planar", settings={"rotate": "any"}),
+    "upright": Row("upright convolutions (upright)", "upright"),
 }
 TABLE_1 = tuple(ROWS)[:6]
 
@@ -123,7 +127,7 @@ def ablate(
                 continue
             row, design = ROWS[name], designs[name]
             torch.manual_seed(seed)
-            model = PlanarUNet(design) if isinstance(design, PlanarConfig) else SO3UFormer(design)
+            model = _NETWORKS.get(row.variant, SO3UFormer)(design)
             recipe = replace(config, seed=seed, **row.settings)
             folder = path.parent / f"{name}-{seed}"
             run = train(model, dataset, preset=recipe, out=folder, validation=validation, callback=callback)
@@ -140,7 +144,7 @@ def ablate(
     return results
 
 
-def _design(name: str, size: str, shared: dict[str, Any]) -> ModelConfig | PlanarConfig:
+def _design(name: str, size: str, shared: dict[str, Any]) -> Settings:
     row = ROWS[name]
     if row.variant == "planar":
         like = preset_config("baseline", size, **shared)

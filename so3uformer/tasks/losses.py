@@ -58,9 +58,13 @@ def inconsistency(rotated: Float[Tensor, "*shape"], target: Float[Tensor, "*shap
     return Sums.mean(F.mse_loss(rotated.float(), target.detach().float(), reduction="sum"), rotated.numel())
 
 
-def up_misses(inferred: Float[Tensor, "batch 3"], true: Float[Tensor, "batch 3"]) -> Sums:
-    has_up = true.any(-1)
-    return Sums.mean((0.5 * (1 - (inferred.float() * true).sum(-1)) * has_up).sum(), has_up.sum())
+def up_misses(
+    inferred: Float[Tensor, "batch 3"],
+    true: Float[Tensor, "batch 3"],
+    penalty: Float[Tensor, " batch"] | None = None,
+) -> Sums:
+    has_up, misses = true.any(-1), 0.5 * (1 - (inferred.float() * true).sum(-1))
+    return Sums.mean(((misses if penalty is None else misses + penalty) * has_up).sum(), has_up.sum())
 
 
 def soft_iou(logits: Float[Tensor, "batch nodes classes"], labels: UInt8[Tensor, "batch nodes"]) -> Sums:

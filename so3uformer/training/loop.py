@@ -257,7 +257,8 @@ class _Trainer:
         model.origin = run.origin()
         model.was_trained = True
         if any(p.requires_grad for p in model.up_parameters()):
-            model.trusts_up = run.config.up_weight > 0 and any(record["up"] > 0 for record in run.history)
+            saw_up = run.config.up_weight > 0 and any(record["up"] > 0 for record in run.history)
+            model.trusts_up = saw_up or model.keeps_its_up
 
     def _validate(self, record: dict[str, float]) -> None:
         run, config = self.run, self.run.config

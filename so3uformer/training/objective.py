@@ -53,12 +53,12 @@ class Objective:
         """Eq. 20, of all its terms or of some."""
         return torch.stack([self.weights[name] * term for name, term in terms.items()]).sum()
 
-    def supervised(self, output: Output, batch: Batch) -> dict[str, Sums]:
+    def supervised(self, output: Output, batch: Batch, up_penalty: Tensor | None = None) -> dict[str, Sums]:
         """The terms that compare the answer with the truth."""
         terms = {
             name: _as_sums(loss(output.logits, batch.targets), batch) for name, loss in self._losses.items()
         }
-        return terms if output.up is None else terms | {"up": up_misses(output.up, batch.up)}
+        return terms if output.up is None else terms | {"up": up_misses(output.up, batch.up, up_penalty)}
 
     def consistency(self, rotated: Output, output: Output, batch: Batch) -> dict[str, Sums]:
         """L_eq (Eqs. 18 and 19): the answer to the rotated tokens, against the rotated answer."""

@@ -31,9 +31,12 @@ class _Forward(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, x: Tensor, token_map: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        output = self.model.run(self.model.prepare(x), token_map)
-        return output.logits, output.up
+    def forward(
+        self, x: Tensor, up: Tensor, token_map: Tensor | None
+    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        model, x = self.model, self.model.prepare(x)
+        output = model.run_along(x, up) if model.trains_along_up else model.run(x, token_map)
+        return output.logits, output.up, model.up_penalty(x, up)
 
 
 class TrainingStep:
@@ -56,7 +59,7 @@ class TrainingStep:
         # A user's module or loss may branch on its data, which a replay would silently leave out.
         is_known = model.is_ours and type(model.task) in BUILT_IN.values()
         graphed = self.device.type == "cuda" and config.cuda_graph and self.team.size == 1 and is_known
-        graphed = graphed and hooks.fused_steps_can_skip()
+        graphed = graphed and not model.waits_for_the_cpu and hooks.fused_steps_can_skip()
         self.optimiser = Optimiser(model, config, capturable=graphed)
         self._model, self._has_second_pass = model, bool(self.objective.weights["consistency"])
         self._needs_answers_ahead = False
@@ -102,22 +105,23 @@ class TrainingStep:
         seen = []
         for part in parts:
             with self._synchronised(part is parts[-1] and not self._has_second_pass):
-                output = self._run(part, None)
-                sums = self._descend(self.objective.supervised(output, part), whole)
+                output, penalty = self._run(part, None)
+                sums = self._descend(self.objective.supervised(output, part, penalty), whole)
             # Its target is detached, so this pass can wait until the first has freed its activations.
             if self._has_second_pass:
                 with self._synchronised(part is parts[-1]):
                     sums |= self._descend(
-                        self.objective.consistency(self._run(part, part.token_map), output, part), whole
+                        self.objective.consistency(self._run(part, part.token_map)[0], output, part), whole
                     )
             seen.append(sums)
         return {
             name: term.value() for name, term in (seen[0] if whole is None else self._add_up(seen)).items()
         }
 
-    def _run(self, part: Batch, token_map: Tensor | None) -> Output:
+    def _run(self, part: Batch, token_map: Tensor | None) -> tuple[Output, Tensor | None]:
         with self._autocast:
-            return Output(*self._forward(part.x, token_map))
+            logits, up, penalty = self._forward(part.x, part.up, token_map)
+        return Output(logits, up), penalty
 
     def _descend(self, own: dict[str, Sums], whole: dict[str, Sums] | None) -> dict[str, Sums]:
         """Backpropagate this part's share. Returns the whole's sums if it had to find them, or its own."""
@@ -153,7 +157,7 @@ class TrainingStep:
             output = Output(part.x.new_zeros(shape), torch.zeros_like(part.up))
             if self._needs_answers_ahead:
                 with self._autocast:
-                    output = output._replace(logits=self._model.run(self._model.prepare(part.x)).logits)
+                    output = output._replace(logits=_Forward(self._model)(part.x, part.up, None)[0])
             second = self.objective.consistency(output, output, part) if self._has_second_pass else {}
             found.append(self.objective.supervised(output, part) | second)
         if not self._needs_answers_ahead and any(term.finish is not quotient for term in found[0].values()):

@@ -244,7 +244,7 @@ def equivariance(
         state: Starting values of the traits `function`, `yaw`, `pitch` and `roll`.
     """
     if f is None:
-        f = FILTERS | {f"{name} model": name for name in (BUNDLED if x is None else ())}
+        f = FILTERS | {f"{name} model": name for name in ((*BUNDLED, "upright") if x is None else ())}
     elif not isinstance(f, Mapping):
         f = {_title(f): f}
     if not f or not all(callable(one) or isinstance(one, str | PathLike) for one in f.values()):

@@ -10,6 +10,7 @@ from ..scenes import Shelf, open_models
 from ..turning import TurningExplorer
 
 BUNDLED = ("baseline", "paper", "steered")
+"""The bundled networks of attention blocks."""
 
 
 class SceneExplorer(TurningExplorer):

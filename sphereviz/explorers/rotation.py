@@ -16,11 +16,17 @@ from ..frame import Frame, Globe, Panel, Score
 from ..marks import Arrows, Mark
 from ..scenes import EYE_LEVEL, FIRST_ROOM, open_models
 from ..turning import angles, mesh_symmetry
-from .looking import BUNDLED, SceneExplorer
+from .looking import SceneExplorer
 from .tilting import SWEEP, Result, TiltTest, tilt_of
 
 _COLOURS = ("orange", "blue", "green", "purple", "sky", "yellow")
-_KNOWN_AS = {"baseline": "SphereUFormer", "paper": "SO3UFormer", "steered": "infers up", "photo": "DINOv2"}
+_KNOWN_AS = {
+    "baseline": "SphereUFormer",
+    "paper": "SO3UFormer",
+    "steered": "infers up",
+    "upright": "up first",
+    "photo": "DINOv2",
+}
 _HINTS = (
     "The models run again on every turn of the picture.",
     "The models were run on each turn beforehand.",
@@ -116,8 +122,11 @@ class RotationDemo(SceneExplorer):
         )
 
     def _up_finder(self) -> str | None:
-        """The last model that sees an up in this frame."""
-        return next((name for name in reversed(self.results) if self.results[name].up is not None), None)
+        """The model with the most exact up, the last of equals, if the picture supports one."""
+        models = self.test.models
+        finders = [name for name in reversed(list(models)) if models[name].infers_up]
+        best = max(finders, key=lambda name: models[name].sharpens_up_at, default=None)
+        return best if best is not None and self.results[best].up is not None else None
 
     def _levelling(self) -> list[Control]:
         if not any(model.infers_up for model in self.test.models.values()):
@@ -209,7 +218,9 @@ class RotationDemo(SceneExplorer):
         return message
 
 
-def rotation(scene: Any = FIRST_ROOM, models: Any = BUNDLED, **state: Any) -> RotationDemo:
+def rotation(
+    scene: Any = FIRST_ROOM, models: Any = ("baseline", "paper", "upright"), **state: Any
+) -> RotationDemo:
     """Turn a panorama by hand, and compare what models make of it.
 
     Args:

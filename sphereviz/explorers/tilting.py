@@ -10,7 +10,7 @@ import so3uformer as so3
 from so3uformer.parallel import parallel_for, thread_count
 
 from ..answers import answers_of
-from ..scenes import Nodes, Scene
+from ..scenes import PICTURE_RANK, Nodes, Scene
 
 _SMALL_RANK = 6
 SWEEP = (0, 180, 90, 35, 135, 60, 15, 112, 158)
@@ -83,6 +83,8 @@ class TiltTest:
         x, truth = self.scene.seen_by(model, rotation, turned)
         prediction = model.predict(x)
         up = prediction.up if prediction.up is not None and prediction.up.any() else None
+        if model.infers_up and model.sharpens_up_at < PICTURE_RANK:
+            up = self.scene.best_up(model, x, rotation, up)
         found = answers.spread(prediction.labels)
         if self.has_truth:
             return Result(

@@ -129,6 +129,37 @@ def test_no_convolution_depends_on_the_tangent_frames(request):
     torch.testing.assert_close(outputs(), before)
 
 
+def test_the_upright_convolution_is_its_equation_in_complex_numbers():
+    layer, steered = made(lambda: nn.UprightConv(2, 8, 12)), nn.SteeredConv(2, 8, 8).double()
+    jet = (
+        layer.to_mesh(rows(layer.to_curve(X)).view(2, 162, -1, 8))
+        for rows in (steered.laplacian, steered.g1, steered.g2)
+    )
+    laplacian, g1, g2 = (g[:, :, 0] if g.shape[2] == 1 else torch.complex(*g.unbind(2)) for g in jet)
+    u = torch.complex(*torch.einsum("iac,bc->abi", torch.tensor(geometry.tangent_frames(SPHERE.points)), UP))
+    u = (u / (u.abs() ** 2 + 0.02).sqrt()).conj()[..., None]
+    terms = torch.cat([X, laplacian, (u * g1).real, (u * u * g2).real, (u * g1).imag.abs()], dim=2)
+    y = terms @ layer.out.weight.T + (UP @ POINTS.T)[..., None] * layer.a_b[:, 0] + layer.a_b[:, 1]
+    torch.testing.assert_close(
+        layer(X, UP), F.gelu(F.layer_norm(y, (12,), layer.norm.weight, layer.norm.bias))
+    )
+
+
+def test_an_up_that_needs_a_gradient_gets_one():
+    layer = made(lambda: nn.UprightConv(2, 8, 4))
+    assert torch.autograd.gradcheck(lambda up: layer(X, up).sum(dim=1), UP.clone().requires_grad_())
+
+
+def test_the_guided_lift_is_its_equation():
+    layer, guide = made(lambda: nn.GuidedLift(1, guide=3)), X[..., :3]
+    x, k, ends = X[:, :42], guide @ layer.key.weight.T, torch.tensor(SPHERE.midpoint_ends).long()
+    shares = (-(k[:, 42:, None] - k[:, ends]).square().sum(dim=3)).softmax(dim=2)
+    torch.testing.assert_close(
+        layer(x, guide), torch.cat([x, (shares[..., None] * x[:, ends]).sum(2)], dim=1)
+    )
+    so3.assert_equivariant(lambda fine: layer(fine[:, :42], fine[..., :3]), X)
+
+
 def test_the_jet_of_a_linear_function_is_its_gradient():
     sphere, layer, slope = so3.icosphere(4), nn.SteeredConv(4, 1, 4).double(), np.array([1.0, -2, 0.5])
     x = layer.to_curve(torch.tensor(sphere.points @ slope)[None, :, None])

@@ -183,26 +183,37 @@ def test_wrong_shapes_never_reach_a_kernel():
         ops.return_slots(np.array([[0, 1], [1, -1]]))
 
 
-def upright_problem(rank, channels, batch):
-    table = so3.icosphere(rank).neighbours(1)
-    weights = np.random.default_rng(0).normal(size=(*table.shape, 5)) * (table >= 0)[..., None]
-    tables = [torch.tensor(x) for x in (table, weights, ops.returning_weights(table, weights))]
-
-    def terms(x, uphill):
-        return torch.cat(ops.upright_terms(x, uphill, *(table.to(x.device) for table in tables)), dim=2)
-
-    return terms, [
-        torch.randn(len(table), batch, channels).transpose(0, 1),
-        torch.randn(batch, len(table), 2),
-    ]
-
-
-@pytest.mark.parametrize(("rank", "channels", "batch"), [(1, 48, 2), (2, 3, 1), (0, 20, 3)])
+@pytest.mark.parametrize(("rows", "width"), [(700, 48), (3, 144), (37, 5)])
 @pytest.mark.parametrize("dtype", list(TOLERANCE), ids=str)
-def test_upright_terms(device, dtype, rank, channels, batch):
-    compare(
-        *upright_problem(rank, channels, batch), device, [dtype, torch.promote_types(dtype, torch.float32)]
-    )
+def test_layer_norm_with_gelu(device, dtype, rows, width):
+    inputs = [3 + torch.randn(width, 2, rows).permute(1, 2, 0), 2 * torch.randn(width), torch.randn(width)]
+    exact = torch.promote_types(dtype, torch.float32)
+    compare(lambda *x: ops.layer_norm(*x, gelu=True), inputs, device, [dtype, exact, exact])
+
+
+def upright_problem(rank, channels, outputs, batch):
+    table = so3.icosphere(rank).neighbours(1)
+    jet = np.random.default_rng(0).normal(size=(*table.shape, 5)) * (table >= 0)[..., None]
+    up, axes = torch.randn(batch, 3), torch.randn(len(table), 3, 3)
+    tables = [axes, *(torch.tensor(x) for x in (table, jet, ops.returning_weights(table, jet)))]
+
+    def convolve(x, weight):
+        return ops.upright_convolution(x, up.to(x.device), weight, *(table.to(x.device) for table in tables))
+
+    x = torch.randn(len(table), batch, channels).transpose(0, 1)
+    return convolve, [x, torch.randn(outputs, 5 * channels + 2)]
+
+
+@pytest.mark.parametrize("sizes", [(1, 48, 32, 2), (2, 3, 16, 1), (0, 20, 7, 3)])
+@pytest.mark.parametrize("dtype", list(TOLERANCE), ids=str)
+def test_upright_convolution(device, dtype, sizes):
+    compare(*upright_problem(*sizes), device, [dtype, torch.promote_types(dtype, torch.float32)])
+
+
+@pytest.mark.parametrize(("threads", "batch"), [(2, 1), (7, 1), (2, 3), (5, 2)])
+def test_threads_may_cut_an_upright_convolution_in_the_middle_of_a_picture(monkeypatch, threads, batch):
+    monkeypatch.setattr("so3uformer.ops.cpu.upright.thread_count", lambda: threads)
+    compare(*upright_problem(3, 48, 48, batch), "cpu", [torch.float64] * 2)
 
 
 @pytest.mark.parametrize(("mixes", "mirror"), [(16, True), (24, False), (5, False)])
@@ -228,10 +239,9 @@ def test_the_definition_of_the_products_in_complex_numbers(mirror):
 def test_the_convolutions_operators_pass_opcheck():
     table = so3.icosphere(1).neighbours(1)
     weights = torch.randn(*table.shape, 5)
-    x, uphill, first, second = (
-        torch.randn(shape, requires_grad=True) for shape in [(2, 42, 8), (2, 42, 2), *[(5, 2, 8)] * 2]
+    x, weight, first, second = (
+        torch.randn(shape, requires_grad=True) for shape in [(2, 42, 16), (16, 82), *[(5, 2, 8)] * 2]
     )
-    torch.library.opcheck(
-        torch.ops.so3uformer.upright_terms, (x, uphill, torch.tensor(table), weights, weights)
-    )
+    tables = torch.randn(42, 3, 3), torch.tensor(table), weights, weights
+    torch.library.opcheck(torch.ops.so3uformer.upright_convolution, (x, torch.randn(2, 3), weight, *tables))
     torch.library.opcheck(torch.ops.so3uformer.steered_products, (first, second, False))

@@ -50,7 +50,7 @@ def compile_for(kernel, capability, dtype):
         | dict.fromkeys(["neighbours", "slots", "index"], "*i32")
         | dict.fromkeys(["qkv", "d_qkv", "x", "d_x", "out", "d_out"], f"*{dtype}")
         | dict.fromkeys(
-            ["all_terms", "across", "d_terms", "d_across", "first", "second", "d_first", "d_second"],
+            ["all_terms", "signs", "d_terms", "first", "second", "d_first", "d_second"],
             f"*{dtype}",
         )
     )
@@ -64,14 +64,14 @@ def compile_for(kernel, capability, dtype):
 
 @pytest.mark.parametrize(("capability", "dtype"), [(80, "fp32"), (80, "bf16"), (90, "fp32"), (90, "bf16")])
 def test_kernels_compile_without_atomics(capability, dtype):
-    from so3uformer.ops.cuda import attention, convolution, linear, norm, resample
+    from so3uformer.ops.cuda import attention, convolution, linear, norm, resample, upright
 
     for kernel in (
         attention._attend,
         attention._query_gradients,
         attention._key_gradients,
-        convolution._upright,
-        convolution._upright_gradients,
+        upright._terms,
+        upright._gradients,
         convolution._products,
         convolution._products_gradients,
         resample._resample,

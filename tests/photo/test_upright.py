@@ -20,12 +20,16 @@ def upright_only(x):
     return Output(POINTS[None], up / up.norm())
 
 
+def as_it_is(rough):
+    return rough, torch.ones(1)
+
+
 @pytest.mark.parametrize(
     "matrix", [*so3.random_rotations(4, 0).as_matrix(), np.eye(3), np.diag([1.0, -1, -1])]
 )
 def test_a_network_tied_to_the_mesh_comes_to_turn_with_the_picture(matrix):
     x = picture(matrix)
-    logits, up = run_upright(upright_only, x, upright_only(x).up)
+    logits, up = run_upright(upright_only, x, upright_only(x).up, as_it_is)
     np.testing.assert_allclose(up[0], matrix[:, 2], atol=2e-3)
     ahead, left, top = (POINTS.numpy() @ matrix).T
     both_looks = np.stack([(ahead - left) / 2, (ahead + left) / 2, top], axis=1)
@@ -38,13 +42,13 @@ def test_a_look_that_the_guess_laid_on_its_side_is_left_out():
         return Output(x * up[0, 2], up)
 
     x = picture(np.eye(3))
-    logits, up = run_upright(run, x, torch.tensor([[0.0, 1, 0]]))
+    logits, up = run_upright(run, x, torch.tensor([[0.0, 1, 0]]), as_it_is)
     np.testing.assert_allclose(up[0], [0, 0, 1], atol=2e-3)
     np.testing.assert_allclose(logits, x, atol=1e-2)
 
 
 def test_where_the_guide_finds_no_up_none_is_made_up():
-    assert not run_upright(upright_only, picture(np.eye(3)), torch.full((1, 3), 1e-6)).up.any()
+    assert not run_upright(upright_only, picture(np.eye(3)), torch.full((1, 3), 1e-6), as_it_is).up.any()
 
 
 @pytest.mark.parametrize("x", [POINTS[:, [2, 2, 2]], torch.zeros_like(POINTS)], ids=["bright top", "black"])

@@ -1,36 +1,16 @@
-"""The convolutions' terms on the CPU. A node's channels are split into vectors of length `W`."""
+"""The steered convolution's products on the CPU. A node's channels are split into vectors of length `W`."""
 
 from typing import Any
 
-import numpy as np
 from numba import njit
 from numpy import ndarray as Flat
 from torch import Tensor
 
 from ...parallel import parallel_for
 from ..reference import FLAT
-from .simd import Lanes, flat, inverse_root, kernel, lanes, lanes_for, load, store
+from .simd import Lanes, flat, inverse_root, kernel, lanes_for, load, store
 
-_WIDEST = 16  # five sums of this length fit in the registers
 _GRAIN = 10_000  # channels that are worth waking a thread for
-
-
-def upright_terms(
-    x: Tensor,
-    uphill: Tensor,
-    neighbours: Tensor,
-    weights: Tensor,
-    _returning: Tensor,
-    terms: Tensor,
-    across: Tensor,
-) -> None:
-    _over_nodes(_upright, x, neighbours, uphill, weights, terms, across)
-
-
-def upright_terms_backward(
-    d_terms: Tensor, d_across: Tensor, uphill: Tensor, neighbours: Tensor, returning: Tensor, d_x: Tensor
-) -> None:
-    _over_nodes(_upright_gradients, d_across, neighbours, uphill, returning, d_terms, d_x)
 
 
 def steered_products(first: Tensor, second: Tensor, mirror: bool, out: Tensor) -> None:
@@ -41,18 +21,6 @@ def steered_products_backward(
     first: Tensor, second: Tensor, mirror: bool, d_out: Tensor, d_first: Tensor, d_second: Tensor
 ) -> None:
     _over_rows(_products_gradients, mirror, first, second, d_out, d_first, d_second)
-
-
-def _over_nodes(function: Any, field: Tensor, neighbours: Tensor, *tensors: Tensor) -> None:
-    batch, nodes, channels = field.shape
-    sizes = nodes, channels, lanes_for(channels, _WIDEST), lanes(neighbours.shape[1])
-    parallel_for(
-        function,
-        batch * nodes,
-        *sizes,
-        *map(flat, (field, neighbours, *tensors)),
-        grain=_GRAIN // channels + 1,
-    )
 
 
 def _over_rows(function: Any, mirror: bool, first: Tensor, *tensors: Tensor) -> None:
@@ -70,53 +38,6 @@ def _over_rows(function: Any, mirror: bool, first: Tensor, *tensors: Tensor) -> 
 
 
 # fmt: off
-@kernel
-def _upright(
-    start: int, stop: int, nodes: int, channels: int, W: Lanes, K: Lanes,
-    x: Flat, neighbours: Flat, uphill: Flat, weights: Flat, terms: Flat, across: Flat,
-) -> None:
-    for token in range(start, stop):
-        node = token % nodes
-        ux, uy = uphill[np.uintp(2 * token)], uphill[np.uintp(2 * token + 1)]
-        for part in range(0, channels, len(W)):
-            own = load(x, token * channels + part, W)
-            laplacian = gx = gy = hx = hy = own * 0
-            for k in range(len(K)):
-                edge = np.uintp(node * len(K) + k)  # unsigned: no check for a negative index
-                value = load(x, (token - node + max(neighbours[edge], 0)) * channels + part, W)
-                w = weights[5 * node * len(K) + 5 * k :]
-                laplacian, gx, gy = laplacian + value * w[0], gx + value * w[1], gy + value * w[2]
-                hx, hy = hx + value * w[3], hy + value * w[4]
-            at = 4 * token * channels + part
-            store(terms, at, own)
-            store(terms, at + channels, laplacian)
-            store(terms, at + 2 * channels, gx * ux + gy * uy)
-            store(terms, at + 3 * channels, hx * (ux * ux - uy * uy) + hy * (ux * uy + ux * uy))
-            store(across, token * channels + part, gy * ux - gx * uy)
-
-
-@kernel
-def _upright_gradients(
-    start: int, stop: int, nodes: int, channels: int, W: Lanes, K: Lanes,
-    d_across: Flat, neighbours: Flat, uphill: Flat, returning: Flat, d_terms: Flat, d_x: Flat,
-) -> None:
-    """Each node gathers from those that read it, which are its own neighbours."""
-    for token in range(start, stop):
-        node = token % nodes
-        for part in range(0, channels, len(W)):
-            total = load(d_terms, 4 * token * channels + part, W)
-            for k in range(len(K)):
-                other = token - node + max(neighbours[np.uintp(node * len(K) + k)], 0)
-                ux, uy = uphill[np.uintp(2 * other)], uphill[np.uintp(2 * other + 1)]
-                w, at = returning[5 * node * len(K) + 5 * k :], 4 * other * channels + part
-                bend = (ux * ux - uy * uy) * w[3] + (ux * uy + ux * uy) * w[4]
-                level = load(d_terms, at + channels, W) * w[0] + load(d_terms, at + 3 * channels, W) * bend
-                along = load(d_terms, at + 2 * channels, W) * (ux * w[1] + uy * w[2])
-                sideways = load(d_across, other * channels + part, W) * (ux * w[2] - uy * w[1])
-                total = total + (level + along + sideways)
-            store(d_x, token * channels + part, total)
-
-
 @njit(inline="always")
 def _pair(mixes: Flat, at: int, count: int, W: Lanes) -> Any:
     """a, the unit b, and what b was multiplied by."""

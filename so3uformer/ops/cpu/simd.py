@@ -76,7 +76,7 @@ def splat(builder: Any, scalar: Any, width: int) -> Any:
 
 
 def emit(builder: Any, instruction: str, first: Any, second: Any) -> Any:
-    """One of fadd, fsub and fmul, which may fuse; or fmax."""
+    """One of fadd, fsub, fmul and fdiv, which may fuse; or fmax."""
     if instruction == "fmax":
         return builder.select(builder.fcmp_ordered(">", first, second), first, second)
     return getattr(builder, instruction)(first, second, flags=("contract",))
@@ -202,6 +202,29 @@ def inverse_root(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def sign(_: Any, vector: Any) -> Any:
+    """-1, 0 or 1"""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        zero, one = constant(args[0].type, 0), constant(args[0].type, 1)
+        above, below = (builder.select(builder.fcmp_ordered(way, args[0], zero), one, zero) for way in "><")
+        return builder.fsub(above, below)
+
+    return vector(vector), generate
+
+
+@intrinsic
+def zeros(_: Any, array: Any, length: Any) -> Any:
+    """A vector of zeros, of the kind that `load` gives."""
+    vector = Vector(array.dtype, length.count)
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return constant(context.get_value_type(vector), 0)
+
+    return vector(array, length), generate
+
+
+@intrinsic
 def where_real(_: Any, index: Any, vector: Any, fill: Any) -> Any:
     """`vector` where `index` is not negative, and the scalar `fill` in the padding."""
 
@@ -234,3 +257,4 @@ def _define_operator(function: Callable[..., Any], instruction: str) -> None:
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")

@@ -1,4 +1,4 @@
-"""The convolutions' terms on CUDA: a thread block takes a few nodes, with all their channels."""
+"""The steered convolution's products on CUDA: a thread block takes a few nodes, with all their channels."""
 
 from typing import Any
 
@@ -7,27 +7,9 @@ import triton.language as tl
 from torch import Tensor
 
 from ..reference import FLAT
-from .tiles import LAUNCH, tile
+from .tiles import LAUNCH, read, tile
 
 _FLAT = tl.constexpr(FLAT)
-
-
-def upright_terms(
-    x: Tensor,
-    uphill: Tensor,
-    neighbours: Tensor,
-    weights: Tensor,
-    _returning: Tensor,
-    terms: Tensor,
-    across: Tensor,
-) -> None:
-    _over_nodes(_upright, x, neighbours, uphill, weights, terms, across)
-
-
-def upright_terms_backward(
-    d_terms: Tensor, d_across: Tensor, uphill: Tensor, neighbours: Tensor, returning: Tensor, d_x: Tensor
-) -> None:
-    _over_nodes(_upright_gradients, d_across, neighbours, uphill, returning, d_terms, d_x)
 
 
 def steered_products(first: Tensor, second: Tensor, mirror: bool, out: Tensor) -> None:
@@ -40,14 +22,6 @@ def steered_products_backward(
     _over_rows(_products_gradients, mirror, first, second, d_out, d_first, d_second)
 
 
-def _over_nodes(kernel: Any, field: Tensor, neighbours: Tensor, *tensors: Tensor) -> None:
-    batch, nodes, channels = field.shape
-    rows, columns = tile(field, channels)
-    kernel[triton.cdiv(nodes, rows), batch](
-        field, neighbours, *tensors, nodes, neighbours.shape[1], channels, rows, columns, **LAUNCH
-    )
-
-
 def _over_rows(kernel: Any, mirror: bool, first: Tensor, *tensors: Tensor) -> None:
     mixes = first.shape[-1] // 2
     count, (rows, columns) = first.numel() // (4 * mixes), tile(first, mixes)
@@ -56,67 +30,11 @@ def _over_rows(kernel: Any, mirror: bool, first: Tensor, *tensors: Tensor) -> No
 
 # fmt: off
 @triton.jit
-def _read(array: tl.tensor, inside: tl.tensor) -> tl.tensor:
-    return tl.load(array, inside, 0.0).to(tl.float32)
-
-
-@triton.jit(do_not_specialize=["nodes"])
-def _upright(
-    x: tl.tensor, neighbours: tl.tensor, uphill: tl.tensor, weights: tl.tensor, all_terms: tl.tensor,
-    across: tl.tensor, nodes: tl.tensor, K: tl.constexpr, C: tl.constexpr, ROWS: tl.constexpr,
-    COLUMNS: tl.constexpr,
-) -> None:
-    first = tl.program_id(1).to(tl.int64) * nodes
-    row, column = tl.program_id(0) * ROWS + tl.arange(0, ROWS)[:, None], tl.arange(0, COLUMNS)[None, :]
-    node, inside = tl.minimum(row, nodes - 1), (row < nodes) & (column < C)
-    laplacian = tl.zeros((ROWS, COLUMNS), tl.float32)
-    gx, gy, hx, hy = laplacian, laplacian, laplacian, laplacian
-    for k in range(K):
-        other, w = first + tl.maximum(tl.load(neighbours + node * K + k), 0), weights + (node * K + k) * 5
-        value = _read(x + other * C + column, inside)
-        laplacian += value * tl.load(w)
-        gx += value * tl.load(w + 1)
-        gy += value * tl.load(w + 2)
-        hx += value * tl.load(w + 3)
-        hy += value * tl.load(w + 4)
-    token = first + node
-    ux, uy = tl.load(uphill + 2 * token), tl.load(uphill + 2 * token + 1)
-    to = all_terms + 4 * token * C + column
-    tl.store(to, _read(x + token * C + column, inside), inside)
-    tl.store(to + C, laplacian, inside)
-    tl.store(to + 2 * C, gx * ux + gy * uy, inside)
-    tl.store(to + 3 * C, hx * (ux * ux - uy * uy) + hy * (2 * ux * uy), inside)
-    tl.store(across + token * C + column, gy * ux - gx * uy, inside)
-
-
-@triton.jit(do_not_specialize=["nodes"])
-def _upright_gradients(
-    d_across: tl.tensor, neighbours: tl.tensor, uphill: tl.tensor, returning: tl.tensor, d_terms: tl.tensor,
-    d_x: tl.tensor, nodes: tl.tensor, K: tl.constexpr, C: tl.constexpr, ROWS: tl.constexpr,
-    COLUMNS: tl.constexpr,
-) -> None:
-    first = tl.program_id(1).to(tl.int64) * nodes
-    row, column = tl.program_id(0) * ROWS + tl.arange(0, ROWS)[:, None], tl.arange(0, COLUMNS)[None, :]
-    node, inside = tl.minimum(row, nodes - 1), (row < nodes) & (column < C)
-    total = _read(d_terms + 4 * (first + node) * C + column, inside)
-    for k in range(K):
-        other, w = first + tl.maximum(tl.load(neighbours + node * K + k), 0), returning + (node * K + k) * 5
-        ux, uy = tl.load(uphill + 2 * other), tl.load(uphill + 2 * other + 1)
-        at = d_terms + 4 * other * C + column
-        wx, wy = tl.load(w + 1), tl.load(w + 2)
-        bend = (ux * ux - uy * uy) * tl.load(w + 3) + 2 * ux * uy * tl.load(w + 4)
-        total += _read(at + C, inside) * tl.load(w) + _read(at + 2 * C, inside) * (ux * wx + uy * wy)
-        total += _read(at + 3 * C, inside) * bend
-        total += _read(d_across + other * C + column, inside) * (ux * wy - uy * wx)
-    tl.store(d_x + (first + node) * C + column, total, inside)
-
-
-@triton.jit
 def _pair(at: tl.tensor, inside: tl.tensor, C: tl.constexpr) -> tuple[tl.tensor, ...]:
     """a, the unit b, and what b was multiplied by."""
-    bx, by = _read(at + C, inside), _read(at + 3 * C, inside)
+    bx, by = read(at + C, inside), read(at + 3 * C, inside)
     inverse = tl.rsqrt(bx * bx + by * by + _FLAT)
-    return _read(at, inside), _read(at + 2 * C, inside), bx * inverse, by * inverse, inverse
+    return read(at, inside), read(at + 2 * C, inside), bx * inverse, by * inverse, inverse
 
 
 @triton.jit
@@ -161,11 +79,11 @@ def _products_gradients(
     to = d_out + (2 if MIRROR else 5) * row * C + column
     ax, ay, bx, by, first_inverse = _pair(first + at, inside, C)
     cx, cy, dx, dy, second_inverse = _pair(second + at, inside, C)
-    p, q = _read(to, inside), _read(to + C, inside)
+    p, q = read(to, inside), read(to + C, inside)
     d_ax, d_ay, d_bx, d_by = p * bx, p * by, p * ax, p * ay
     d_cx, d_cy, d_dx, d_dy = q * dx, q * dy, q * cx, q * cy
     if not MIRROR:
-        r, s, t = _read(to + 2 * C, inside), _read(to + 3 * C, inside), _read(to + 4 * C, inside)
+        r, s, t = read(to + 2 * C, inside), read(to + 3 * C, inside), read(to + 4 * C, inside)
         d_ax, d_ay, d_dx, d_dy = d_ax - r * by, d_ay + r * bx, d_dx + s * cy, d_dy - s * cx
         d_bx, d_by = d_bx + r * ay + 2 * t * (bx * cy - by * cx), d_by - r * ax - 2 * t * (by * cy + bx * cx)
         d_cx, d_cy = d_cx - s * dy - 2 * t * bx * by, d_cy + s * dx + t * (bx * bx - by * by)

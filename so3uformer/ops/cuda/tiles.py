@@ -1,6 +1,7 @@
 """How rows are dealt to a thread block."""
 
 import triton
+import triton.language as tl
 from torch import Tensor
 
 _WARPS = 4
@@ -14,3 +15,8 @@ def tile(x: Tensor, width: int) -> tuple[int, int]:
     """
     columns = triton.next_power_of_2(width)
     return max(1, 32 * _WARPS * 16 // x.element_size() // max(columns, 16)), columns
+
+
+@triton.jit
+def read(array: tl.tensor, inside: tl.tensor) -> tl.tensor:
+    return tl.load(array, inside, 0.0).to(tl.float32)
