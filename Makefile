@@ -36,7 +36,7 @@ site: $(READY)  ## The course as web pages that work offline, in site/.
 	$(BIN)/python scripts/build_site.py
 
 bench: $(READY)  ## Every CPU benchmark. Keep the machine quiet meanwhile.
-	for name in model steps geometry rooms inputs viewer interfaces; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in model steps upright geometry rooms inputs viewer interfaces; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 bench-peer:  ## torch-harmonics needs a newer torch than ours, so it gets an environment of its own.
 	$(PYTHON) -m venv build/peer

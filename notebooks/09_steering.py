@@ -293,7 +293,7 @@ for variant, error in worst.items():
 
 # %% tags=["nbval-check-output"]
 turned = so3.results("evidence").scores("so3_miou")
-rows = ("paper", "symmetric", "inferred-up", "steering", "steered", "planar-augmented")
+rows = ("paper", "symmetric", "inferred-up", "steering", "steered", "planar-augmented", "upright")
 score = {row: np.mean(turned[row]) for row in rows}
 for row, value in score.items():
     seeds = " and ".join(f"{run:.1f}" for run in turned[row])
@@ -303,6 +303,7 @@ assert score["steering"] > score["inferred-up"] + 2 > score["symmetric"] + 4
 assert score["steered"] > score["paper"] + 8 and score["symmetric"] < score["paper"] + 1
 assert abs(score["steering"] + score["inferred-up"] - score["symmetric"] - score["steered"]) < 1
 assert 1 < score["planar-augmented"] - score["steered"] < 3
+assert score["upright"] > 1.8 * score["planar-augmented"]
 
 # %% [markdown]
 # Exact symmetry alone buys no accuracy. Steering buys the most, up helps too, and the two gains about add.
@@ -310,8 +311,13 @@ assert 1 < score["planar-augmented"] - score["steered"] < 3
 # rotations, which stays two points ahead in these short runs. What `steered` has and the U-Net lacks is the
 # exact symmetry that we measured above, and an up to level the picture by.
 #
-# The bundled models trained far longer, each on the same rooms for the same number of steps. There is no
-# U-Net among them, so we do not know which of the two wins a long run.
+# The last row takes the idea to its end. `steered` learns up only at its bottleneck, and uses it weakly.
+# `upright`, the demo's third model, finds up *first*, and then every layer is a convolution that knows which
+# way is up. It keeps the same 120 symmetries, and about doubles the score. Like `steered`, and unlike the
+# U-Net, it is given the true up as a label in training. `so3.nn.UprightConv??` shows its layer.
+#
+# Three of the bundled models trained far longer, each on the same rooms for the same number of steps.
+# There is no U-Net among them, so we do not know which of the two wins a long run.
 
 # %%
 results = {name: so3.results(name) for name in ("baseline", "paper", "steered")}
@@ -344,7 +350,7 @@ assert abs(reports["steered"]["so3_miou"] - reports["baseline"]["base_miou"]) < 
 # Try it. Turn the room, watch the green arrow, and press **Auto-level**.
 
 # %%
-demo = sphereviz.rotation(pitch=50, roll=110)
+demo = sphereviz.rotation(models=["baseline", "paper", "steered"], pitch=50, roll=110)
 demo
 
 # %%

@@ -57,7 +57,7 @@ PHOTO = SAMPLE  # or Path("my_room.jpg")
 photo = so3.read_panorama(PHOTO).rgb  # (H, W, 3) in [0, 1]
 turn = so3.yaw_pitch_roll(pitch=40, roll=25)
 tilted = so3.rotate_equirect(photo, turn)
-result = so3.segment(tilted, model="steered")
+result = so3.segment(tilted, model="upright")
 result
 
 # %% [markdown]
@@ -66,7 +66,7 @@ result
 # successes: a generator teaches the layout of a room more easily than the look of real furniture. (There is
 # no class for beds, which count as sofas.)
 #
-# The model also reports where up is, and that is enough to level the picture.
+# The model also reports where up is, fitted to the picture's straight edges, and that is enough to level it.
 
 # %%
 sphereviz.plot({"as given": tilted, "levelled by the inferred up": result.levelled().rgb})
@@ -93,7 +93,7 @@ check.levelling(levelling)
 # %% [markdown]
 # ### Checking without labels
 #
-# Nobody has labelled this photograph, so we cannot compute its mIoU. Symmetry still gives two tests. If the
+# Nobody has labelled your photograph, so we cannot compute its mIoU. Symmetry still gives two tests. If the
 # original was level, we know where up went. And the labels of the tilted picture, turned back, should be
 # those of the original:
 #
@@ -103,13 +103,13 @@ check.levelling(levelling)
 
 # %%
 up_error = np.degrees(so3.geodesic_distance(result.up, turn.apply([0, 0, 1])))
-same = so3.rotate_equirect(result.labels, turn.inv()) == so3.segment(photo, model="steered").labels
+same = so3.rotate_equirect(result.labels, turn.inv()) == so3.segment(photo, model="upright").labels
 area = np.sqrt(1 - so3.pixel_directions(len(same))[..., 2] ** 2)
 agreement = np.average(same, weights=area)
 
-print(f"up is off by {up_error:.0f}°, and {agreement:.0%} of the sphere keeps its label")
+print(f"up is off by {up_error:.1f}°, and {agreement:.0%} of the sphere keeps its label")
 if PHOTO == SAMPLE:
-    assert up_error < 15 and agreement > 0.8
+    assert up_error < 2 and agreement > 0.8
 
 # %% [markdown]
 # Passing is necessary and not sufficient: a model that called everything "wall" would agree with itself

@@ -114,9 +114,8 @@ def main() -> None:
     for folder in ("weights", "results"):
         (options.out / folder).mkdir(exist_ok=True)
     so3.save(model, options.out / "weights" / "upright.safetensors", half=True)
-    write_json(
-        options.out / "results" / "upright.json", {"format": FORMAT, "name": "upright", "stages": stages}
-    )
+    record = {"format": FORMAT, "name": "upright", "stages": stages}
+    write_json(options.out / "results" / "upright.json", record)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from . import mesh
 from .layer import Layer, check_up
 
 _FAINT = 0.04  # the squared slope, in normalised colours a node, at which an edge counts half
+_NEAR = 0.02  # the squared sine within which an edge is too near a direction to be said to miss it
 _VOTERS = 2000
 _CANDIDATE_RANK = 3
 _VOTE_WIDTH = 0.22  # the sine of the angle beyond which an edge does not point at a direction
@@ -46,7 +47,7 @@ class Edges(NamedTuple):
     ) -> Float[Tensor, "batch edges n"]:
         """1 where an edge points at a direction, down to 0 where it misses by an angle of sine `width`."""
         squares = _outer(directions).mT
-        sine2 = (self.normals @ squares).div_((self.points @ squares).neg_().add_(1.001))
+        sine2 = (self.normals @ squares).div_((self.points @ squares).neg_().add_(1 + _NEAR))
         return sine2.mul_(-(width**-2)).add_(1).clamp_(min=0).square_()
 
 

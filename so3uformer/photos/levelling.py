@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from jaxtyping import Float
 
+from ..classes import INDOOR_CLASSES
 from ..geometry.arrays import as_numpy
 from ..models.base import Model
 from ..models.prediction import CLEAR_UP, is_shown, normalise
@@ -27,6 +28,11 @@ class PhotoEdges:
         """The unit up near a rough one, or None if the picture supports none."""
         up, confidence = _vertical().fit(self._edges, torch.tensor(rough, dtype=torch.float32)[None])
         return as_numpy(up[0] / up.norm()) if confidence * up.norm() >= CLEAR_UP else None
+
+
+def needs_edges(network: Model) -> bool:
+    """Whether a photograph's edges can improve on a model's up. Only a model of rooms is sure to have any."""
+    return network.config.classes == INDOOR_CLASSES and network.infers_up and network.sharpens_up_at < RANK
 
 
 def rough_up(network: Model, rgb: Float[np.ndarray, "nodes channels"]) -> Float[np.ndarray, " 3"]:

@@ -8,9 +8,10 @@ from scipy.spatial.transform import Rotation
 
 import so3uformer as so3
 from so3uformer.parallel import parallel_for, thread_count
+from so3uformer.photos import levelling
 
 from ..answers import answers_of
-from ..scenes import PICTURE_RANK, Nodes, Scene
+from ..scenes import Nodes, Scene
 
 _SMALL_RANK = 6
 SWEEP = (0, 180, 90, 35, 135, 60, 15, 112, 158)
@@ -83,7 +84,7 @@ class TiltTest:
         x, truth = self.scene.seen_by(model, rotation, turned)
         prediction = model.predict(x)
         up = prediction.up if prediction.up is not None and prediction.up.any() else None
-        if model.infers_up and model.sharpens_up_at < PICTURE_RANK:
+        if levelling.needs_edges(model):
             up = self.scene.best_up(model, x, rotation, up)
         found = answers.spread(prediction.labels)
         if self.has_truth:

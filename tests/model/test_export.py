@@ -30,6 +30,9 @@ MODELS = {
     "planar": lambda: so3.PlanarUNet(so3.PlanarConfig(3, widths=(8, 8))),
     "module": lambda: so3.SphereModel(EveryLayer(), 3, so3.Classification(["a", "b"])),
     "steered": lambda: so3.build("steered", "tiny", **TOY),
+    "upright": lambda: so3.build(
+        "upright", "tiny", rank=3, widths=(16, 16), finder_widths=(16,), judge_widths=(16,)
+    ),
 }
 
 
