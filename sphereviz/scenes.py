@@ -185,10 +185,14 @@ class PhotoScene(Scene):
         self, model: so3.Model, x: np.ndarray, rotation: Any, up: np.ndarray | None
     ) -> np.ndarray | None:
         """As in `segment`, from edges finer than the model's. They turn with the scene, so they are kept."""
+        if (guide := levelling.guide_for(model, x)) is None:
+            return up
         if self._edges is None:
             return None
+        if up is None or guide is not model:
+            up = levelling.rough_up(guide, self.turned(guide.config.rank, rotation)[0])
         matrix = as_matrix(rotation)
-        found = self._edges.sharpen((levelling.rough_up(model, x) if up is None else up) @ matrix)
+        found = self._edges.sharpen(up @ matrix)
         return None if found is None else matrix @ found
 
     @cached_property

@@ -67,3 +67,8 @@ def resize_labels(labels: UInt8[np.ndarray, "h w"], size: tuple[int, int]) -> UI
     if labels.shape[::-1] == size:
         return labels
     return np.array(Image.fromarray(labels).resize(size, Image.Resampling.NEAREST))
+
+
+def is_crop(rgb: Float32[np.ndarray, "L 3"]) -> bool:
+    """Whether more is missing, and so black, than the caps that a 360° camera may leave at the poles."""
+    return bool(np.mean(rgb.any(axis=1)) < 0.8)

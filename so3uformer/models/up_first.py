@@ -9,13 +9,12 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from ..nn import Direction, Linear, Vertical
-from ..nn.vertical import sureness
 from .base import Model, has_trained_gains
 from .convolutions import Encoder
-from .prediction import Output, is_shown
+from .prediction import CLEAR_UP, Output, is_shown
 
-_FINDER_SAY = 1.5  # beside the judge's scores: the finder's cosine counts this much
-_DECISIVE = 5
+_DECISIVE = 5  # sharpens the judge's softmax, so that a mixture of two axes is rare
+_IN_DOUBT = 0.7  # its best probability at which it is not sure at all
 
 
 class UpFinder(nn.Module):
@@ -82,9 +81,9 @@ class UpFirst(Model):
             return Output(self.read(x, None), None)
         if not self.trusts_up:  # what an untrained finder points at is not the vertical
             return Output(self.read(x, rough.detach()), rough)
-        up, confidence = self._settle(x, rough)
+        up, sure, supported = self._settle(x, rough)
         # The last term is zero, and lets a loss on up reach the finder.
-        return Output(self.read(x, up), up * confidence[:, None] + (rough - rough.detach()))
+        return Output(self.read(x, up), up * (sure * supported)[:, None] + (rough - rough.detach()))
 
     def run_along(self, x: Float[Tensor, "batch nodes channels"], up: Float[Tensor, "batch 3"]) -> Output:
         """The logits along `up`, or where that is zero along the rough up; and the rough up."""
@@ -93,8 +92,12 @@ class UpFirst(Model):
         return Output(self.read(x, along), rough)
 
     def rough_up(self, x: Float[Tensor, "batch nodes channels"]) -> Float[Tensor, "batch 3"] | None:
+        """The judge's choice, or zero where it is in doubt."""
         rough = self._guess(x)
-        return None if rough is None else self._settle(x, rough)[0]
+        if rough is None or self.judge is None:
+            return rough
+        up, sure, _ = self._settle(x, rough)
+        return up * (sure >= CLEAR_UP)[:, None]
 
     def up_penalty(
         self, x: Float[Tensor, "batch nodes channels"], up: Float[Tensor, "batch 3"]
@@ -113,25 +116,27 @@ class UpFirst(Model):
         return None if self.finder is None else self.finder(x.to(self.dtype))
 
     @torch.no_grad()
-    def _settle(self, x: Tensor, rough: Tensor) -> tuple[Float[Tensor, "batch 3"], Float[Tensor, " batch"]]:
-        """Up, and the confidence in it."""
+    def _settle(self, x: Tensor, rough: Tensor) -> tuple[Float[Tensor, "batch 3"], Tensor, Tensor]:
+        """Up; and for each picture, from 0 to 1, how sure the judge is and how well the edges support it."""
         vertical, x, rough = self.vertical, x.to(self.dtype), rough.to(self.dtype)
         assert vertical is not None
         with torch.autocast(x.device.type, enabled=False):
             votes = vertical.votes(edges := vertical.edges(x, is_shown(x)))
             first, confidence = vertical.fit(edges, rough, votes)
             if self.judge is None:
-                return first, confidence
+                return first, torch.ones_like(confidence), confidence
             axis = F.normalize(first, dim=1)
             axes = torch.cat([axis[:, None], vertical.refine(edges, vertical.across(votes, axis))], dim=1)
             ups = torch.cat([axes, -axes], dim=1)
-            scores = self.judge(x, ups).mean(dim=2) + _FINDER_SAY * (ups * rough[:, None]).sum(dim=2)
+            scores = self.judge(x, ups).mean(dim=2)
             # The best one, but with no jump where two are as good.
             up = ((_DECISIVE * scores).softmax(dim=1)[..., None] * ups).sum(dim=1)
-            confidence = sureness(scores.softmax(dim=1).amax(dim=1)) * vertical.sufficiency(
-                edges, F.normalize(up, dim=1)
+            sure = ((scores.softmax(dim=1).amax(dim=1) - _IN_DOUBT) / (1 - _IN_DOUBT)).clamp(min=0)
+            return (
+                up * first.norm(dim=1, keepdim=True),
+                sure,
+                vertical.sufficiency(edges, F.normalize(up, dim=1)),
             )
-            return up * first.norm(dim=1, keepdim=True), confidence
 
     def up_parameters(self) -> Iterator[nn.Parameter]:
         for part in self.finder, self.judge:

@@ -72,7 +72,7 @@ class UprightConv(Layer, Recomputable):
     returning: Float[Tensor, "nodes 7 5"]
 
     def __init__(self, rank: int, inputs: int, outputs: int) -> None:
-        super().__init__(rank, mesh.axes(rank), mesh.jet(rank), inputs=inputs)
+        super().__init__(rank, mesh.axes(rank), mesh.jet(rank), mesh.returning_jet(rank), inputs=inputs)
         self.narrow, width = _narrowing(inputs, outputs)
         if outputs < 2:
             raise ValueError("an UprightConv needs 2 or more outputs, since it normalises over them")

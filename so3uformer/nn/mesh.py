@@ -61,14 +61,19 @@ def jet(rank: int) -> ops.Arrays:
     design = np.stack([x * x + y * y, x, y, x * x - y * y, 2 * x * y], axis=-1)
     fit = np.linalg.solve(design.mT @ design, design.mT)
     fit[:, :, 0] -= fit.sum(axis=-1)
-    ring, weights = neighbours(rank, 1), fit.mT * _JET_GAINS
-    return ops.Arrays(ring=ring, weights=weights, returning=ops.returning_weights(ring, weights))
+    return ops.Arrays(ring=neighbours(rank, 1), weights=fit.mT * _JET_GAINS)
 
 
-def jet_parts(rank: int) -> list[ops.Arrays]:
-    """The jet as three sparse maps: Δ, and then g¹ and g² with two rows a node."""
+@ops.shared
+def returning_jet(rank: int) -> ops.Arrays:
+    tables = jet(rank)
+    return ops.Arrays(returning=ops.returning_weights(tables["ring"], tables["weights"]))
+
+
+def jet_parts(rank: int, count: int = 3) -> list[ops.Arrays]:
+    """The jet as up to three sparse maps: Δ, and then g¹ and g² with two rows a node."""
     _held = jet(rank)  # so that it is solved once
-    return [_jet_rows(rank, *rows) for rows in ((0, 1), (1, 3), (3, 5))]
+    return [_jet_rows(rank, *rows) for rows in ((0, 1), (1, 3), (3, 5))[:count]]
 
 
 @ops.shared

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from jaxtyping import Bool, Float
-from scipy.sparse import bsr_array, csr_array
+from scipy.sparse import bsr_array
 from torch import Tensor
 
 from .. import geometry, ops
@@ -74,8 +74,8 @@ class Vertical(Layer):
     def __init__(self, rank: int) -> None:
         pooling = _tensor_pooling(rank)
         super().__init__(rank, mesh.axes(rank - 1), mesh.surface(rank - 1), _candidates(), step=None)
-        self.laplacian, self.gradient, _ = map(ops.SparseMap, mesh.jet_parts(rank))
-        self.pool, self.spread = ops.SparseMap(pooling), ops.SparseMap(_reach(rank))
+        self.laplacian, self.gradient = map(ops.SparseMap, mesh.jet_parts(rank, count=2))
+        self.pool = ops.SparseMap(pooling)
 
     @torch.no_grad()
     def forward(
@@ -95,7 +95,7 @@ class Vertical(Layer):
         """`forward`, for edges, and perhaps their votes, that are at hand."""
         start, majority = self._choose(self.votes(edges) if votes is None else votes, rough)
         up = self.refine(edges, F.normalize(start, dim=1)[:, None])[:, 0]
-        return up * _fading(start), sureness(majority) * self.sufficiency(edges, up)
+        return up * _fading(start), (5 * (majority - 0.5)).clamp(0, 1) * self.sufficiency(edges, up)
 
     def refine(self, edges: Edges, start: Float[Tensor, "batch n 3"]) -> Float[Tensor, "batch n 3"]:
         """Step 3, for several unit directions at once."""
@@ -135,20 +135,24 @@ class Vertical(Layer):
 
     def edges(self, x: Float[Tensor, "batch nodes channels"], valid: Tensor | None = None) -> Edges:
         """From the structure tensor Σ g·gᵀ, over the channels and a coarse node's children."""
-        x = self.to_curve(x.to(self.area.dtype))
-        gx, gy = self.gradient(x + 0.25 * self.laplacian(x)).unflatten(1, (-1, 2)).unbind(2)
-        products = torch.stack([gx * gx, gx * gy, gy * gy], dim=2) @ torch.ones_like(x[0, 0])
-        xx, xy, yy = self.pool(products.flatten(1)[..., None]).unflatten(1, (-1, 3)).unbind(2)
+        xx, xy, yy = self._structure(x)
         strength = ((xx - yy).square() + 4 * xy.square() + 1e-20).sqrt()
         weights = (strength / (xx + yy + 1e-8)) ** 4 * strength / (strength + _FAINT) * self.area[:, None]
         if valid is not None:
-            weights = weights * (self.spread(self.to_curve((~valid).to(x.dtype)[..., None])) == 0)
+            border = self._structure(~valid[..., None])
+            weights = weights * (border[0] + border[2] < 1e-9)
         # n·nᵀ projects onto the tensor's larger eigenvector.
         first, second, points = self.axes.unbind(1)
         cosine, sine = (xx - yy) / strength, 2 * xy / strength
         normals = (1 + cosine) * _outer(first) + (1 - cosine) * _outer(second)
         normals = normals + sine * (_outer(first + second) - _outer(first - second)) / 2
         return Edges(normals / 2, _outer(points).expand_as(normals), weights)
+
+    def _structure(self, x: Tensor) -> tuple[Tensor, ...]:
+        x = self.to_curve(x.to(self.area.dtype))
+        gx, gy = self.gradient(x + 0.25 * self.laplacian(x)).unflatten(1, (-1, 2)).unbind(2)
+        products = torch.stack([gx * gx, gx * gy, gy * gy], dim=2) @ torch.ones_like(x[0, 0])
+        return self.pool(products.flatten(1)[..., None]).unflatten(1, (-1, 3)).unbind(2)
 
     @staticmethod
     def support(edges: Edges, up: Float[Tensor, "batch 3"]) -> Float[Tensor, " batch"]:
@@ -178,11 +182,6 @@ class Vertical(Layer):
 
 def _outer(v: Float[Tensor, "*shape 3"]) -> Float[Tensor, "*shape 9"]:
     return (v[..., :, None] * v[..., None, :]).flatten(-2)
-
-
-def sureness(majority: Tensor) -> Tensor:
-    """0 unless an answer has over half of the probability, and 1 from 0.7."""
-    return (5 * (majority - 0.5)).clamp(0, 1)
 
 
 def _fading(start: Float[Tensor, "batch 3"]) -> Float[Tensor, "batch 1"]:
@@ -215,15 +214,11 @@ def _candidates() -> ops.Arrays:
     )
 
 
-def _pooling(rank: int) -> csr_array:
-    fine = geometry.icosphere(rank)
-    return geometry.symmetric_pool(rank)[fine.coarser.curve_order][:, fine.curve_order]
-
-
 @ops.shared
 def _tensor_pooling(rank: int) -> ops.Arrays:
     """Pools the (xx, xy, yy) of a symmetric tensor, each carried from a child's frame into its parent's."""
-    pool = _pooling(rank)
+    fine = geometry.icosphere(rank)
+    pool = geometry.symmetric_pool(rank)[fine.coarser.curve_order][:, fine.curve_order]
     parents = np.repeat(np.arange(pool.shape[0]), np.diff(pool.indptr))
     carry = mesh.surface(rank - 1)["frames"][parents] @ mesh.surface(rank)["frames"][pool.indices].mT
     (a, b), (c, d) = carry.transpose(1, 2, 0)
@@ -231,13 +226,3 @@ def _tensor_pooling(rank: int) -> ops.Arrays:
     return ops.sparse_tables(
         bsr_array(((blocks * pool.data).transpose(2, 0, 1), pool.indices, pool.indptr)).tocsr()
     )
-
-
-@ops.shared
-def _reach(rank: int) -> ops.Arrays:
-    """Each coarse node's sum over the nodes that its edge was made from: three rings."""
-    sphere = geometry.icosphere(rank)
-    ring = mesh.neighbours(rank, 1)
-    rows, columns = np.nonzero(ring >= 0)
-    step = csr_array((np.ones(len(rows)), (rows, ring[rows, columns])), shape=(len(sphere), len(sphere)))
-    return ops.sparse_tables(_pooling(rank) @ step @ step)

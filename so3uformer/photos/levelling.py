@@ -8,8 +8,11 @@ from jaxtyping import Float
 
 from ..classes import INDOOR_CLASSES
 from ..geometry.arrays import as_numpy
+from ..images.sampling import is_crop
 from ..models.base import Model
+from ..models.files import load
 from ..models.prediction import CLEAR_UP, is_shown, normalise
+from ..models.up_first import UpFirst
 from ..modes import evaluating
 from ..nn import Vertical
 
@@ -30,18 +33,30 @@ class PhotoEdges:
         return as_numpy(up[0] / up.norm()) if confidence * up.norm() >= CLEAR_UP else None
 
 
-def needs_edges(network: Model) -> bool:
-    """Whether a photograph's edges can improve on a model's up. Only a model of rooms is sure to have any."""
-    return network.config.classes == INDOOR_CLASSES and network.infers_up and network.sharpens_up_at < RANK
+def guide_for(network: Model, rgb: Float[np.ndarray, "nodes 3"]) -> Model | None:
+    """The model whose guess the edges are to sharpen, or None if `network.predict` gives the best there is.
+
+    Of the bundled models only `upright` has learned to find up in a crop.
+    """
+    if network.config.classes != INDOOR_CLASSES or not network.infers_up:  # only rooms are sure to have edges
+        return None
+    if is_crop(rgb) and not isinstance(network, UpFirst):
+        return _crop_guide()
+    return network if network.sharpens_up_at < RANK else None
 
 
-def rough_up(network: Model, rgb: Float[np.ndarray, "nodes channels"]) -> Float[np.ndarray, " 3"]:
-    """A model's own guess, for a picture as its `predict` takes it."""
+def rough_up(network: Model, rgb: Float[np.ndarray, "nodes 3"]) -> Float[np.ndarray, " 3"]:
+    """A model's own guess, for colours at its rank."""
     with evaluating(network):
-        x = torch.tensor(rgb[None], dtype=network.dtype, device=network.device)
+        x = torch.tensor(network.from_colours(rgb)[None], dtype=network.dtype, device=network.device)
         return as_numpy(network.rough_up(network.prepare(x)))[0]
 
 
 @cache
 def _vertical() -> Vertical:
     return Vertical(RANK)
+
+
+@cache
+def _crop_guide() -> Model:
+    return load("upright")

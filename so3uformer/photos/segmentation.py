@@ -109,11 +109,12 @@ def segment_photo(
     if classes == INDOOR_CLASSES and not indoors and not scout.may_be_interior(colours(network.config.rank)):
         return Segmentation(np.full(photo.size[::-1], UNLABELLED, np.uint8), classes, up, name, photo, False)
 
-    needs_edges = levelling.needs_edges(network)
-    if up is None and needs_edges:
-        up = levelling.PhotoEdges(colours(levelling.RANK)).sharpen(levelling.rough_up(network, rgb))
+    guide = levelling.guide_for(network, rgb)
+    if up is None and guide is not None:
+        rough = levelling.rough_up(guide, colours(guide.config.rank))
+        up = levelling.PhotoEdges(colours(levelling.RANK)).sharpen(rough)
     prediction = network.predict(rgb, up)
-    if up is None and not needs_edges and prediction.up is not None:
+    if up is None and guide is None and prediction.up is not None:
         up = prediction.up if prediction.up.any() else None
 
     logits = as_numpy(prediction.logits).reshape(len(rgb), -1).copy()

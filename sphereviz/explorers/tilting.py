@@ -8,7 +8,6 @@ from scipy.spatial.transform import Rotation
 
 import so3uformer as so3
 from so3uformer.parallel import parallel_for, thread_count
-from so3uformer.photos import levelling
 
 from ..answers import answers_of
 from ..scenes import Nodes, Scene
@@ -84,8 +83,7 @@ class TiltTest:
         x, truth = self.scene.seen_by(model, rotation, turned)
         prediction = model.predict(x)
         up = prediction.up if prediction.up is not None and prediction.up.any() else None
-        if levelling.needs_edges(model):
-            up = self.scene.best_up(model, x, rotation, up)
+        up = self.scene.best_up(model, x, rotation, up)
         found = answers.spread(prediction.labels)
         if self.has_truth:
             return Result(

@@ -94,10 +94,13 @@ def test_the_overlay_shows_the_class_colour_and_a_legend():
 
 def test_the_command_writes_what_the_function_gives(tmp_path, picture, weights, capsys):
     Image.fromarray(picture).save(photo := tmp_path / "ma pièce [b]全景.PNG")
-    assert main(["segment", str(photo), "--out", str(tmp_path / "new/out"), "--model", weights]) == 0
+    assert (
+        main(["segment", str(photo), "--out", str(tmp_path / "new/out"), "--model", weights, "--indoors"])
+        == 0
+    )
     assert weights in capsys.readouterr().out
     with Image.open(tmp_path / "new/out/ma pièce [b]全景_labels.png") as labels:
-        assert (np.asarray(labels) == so3.segment(photo, weights).labels).all()
+        assert (np.asarray(labels) == so3.segment(photo, weights, indoors=True).labels).all()
         assert json.loads(labels.info["so3uformer"])["classes"] == list(so3.INDOOR_CLASSES)
     with Image.open(tmp_path / "new/out/ma pièce [b]全景_overlay.jpg") as overlay:
         assert overlay.size == (128, 64)
@@ -120,7 +123,7 @@ def test_many_photos_go_on_past_a_bad_one_and_overwrite_nothing(tmp_path, pictur
     (out := tmp_path / "out").mkdir()
     (out / "own_labels.png").write_text("the user's own")
     for order in photos, photos[::-1]:
-        assert "bad.jpg is empty" in fails("segment", *order, "--out", out, "--model", weights)
+        assert "bad.jpg is empty" in fails("segment", *order, "--out", out, "--model", weights, "--indoors")
         assert len(list(out.iterdir())) == 7 and (out / "own_labels.png").read_text() == "the user's own"
         heights = [
             len(so3.read_panorama(out / f"{stem}_labels.png").rgb) for stem in ("room", "room_2", "own_2")
@@ -254,11 +257,11 @@ def test_a_tilde_is_the_home_folder_everywhere(tmp_path, weights, monkeypatch):
         )
         == 0
     )
-    assert len(list(home.iterdir())) == 6 and not (tmp_path / "~").exists()
+    assert len(list(home.glob("[!.]*"))) == 6 and not (tmp_path / "~").exists()
 
 
 def test_changing_an_explorers_model_changes_no_other(picture):
-    before = so3.segment(picture, "paper").labels
+    before = so3.segment(picture, "paper", indoors=True).labels
     sphereviz.rotation(models="paper").models["paper"].head.weight.data.neg_()
-    assert np.array_equal(so3.segment(picture, "paper").labels, before)
+    assert np.array_equal(so3.segment(picture, "paper", indoors=True).labels, before)
     assert sphereviz.rotation(models="paper").models["paper"].head.weight.equal(so3.load("paper").head.weight)
