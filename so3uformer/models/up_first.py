@@ -121,19 +121,18 @@ class UpFirst(Model):
         vertical, x, rough = self.vertical, x.to(self.dtype), rough.to(self.dtype)
         assert vertical is not None
         with torch.autocast(x.device.type, enabled=False):
-            votes = vertical.votes(edges := vertical.edges(x, is_shown(x)))
-            first, confidence = vertical.fit(edges, rough, votes)
+            edges = vertical.edges(x, is_shown(x))
             if self.judge is None:
-                return first, torch.ones_like(confidence), confidence
-            axis = F.normalize(first, dim=1)
-            axes = torch.cat([axis[:, None], vertical.refine(edges, vertical.across(votes, axis))], dim=1)
+                up, confidence = vertical.fit(edges, rough)
+                return up, torch.ones_like(confidence), confidence
+            axes = vertical.room_axes(edges, rough)
             ups = torch.cat([axes, -axes], dim=1)
             scores = self.judge(x, ups).mean(dim=2)
             # The best one, but with no jump where two are as good.
             up = ((_DECISIVE * scores).softmax(dim=1)[..., None] * ups).sum(dim=1)
             sure = ((scores.softmax(dim=1).amax(dim=1) - _IN_DOUBT) / (1 - _IN_DOUBT)).clamp(min=0)
             return (
-                up * first.norm(dim=1, keepdim=True),
+                up,
                 sure,
                 vertical.sufficiency(edges, F.normalize(up, dim=1)),
             )

@@ -18,12 +18,13 @@ from .. import geometry, ops
 from . import mesh
 from .layer import Layer, check_up
 
-_FAINT = 0.04  # the squared slope, in normalised colours a node, at which an edge counts half
+_FAINT = 0.15  # the squared slope, in normalised colours a node, at which an edge counts half
 _NEAR = 0.02  # the squared sine within which an edge is too near a direction to be said to miss it
 _VOTERS = 2000
 _CANDIDATE_RANK = 3
 _VOTE_WIDTH = 0.22  # the sine of the angle beyond which an edge does not point at a direction
 _FIT_WIDTHS = (0.3, 0.25, 0.2, 0.15, 0.12, 0.1)
+_JOINT_WIDTHS = (0.45, 0.4, 0.3, 0.25, 0.2, 0.14)
 _EDGE_SAY, _ROUGH_SAY = 8.0, 16.0
 _LEVEL = 0.15  # the sine of the angle by which another axis may miss being square to the first
 _SAME_ANSWER = float(np.cos(np.radians(25)))
@@ -70,6 +71,7 @@ class Vertical(Layer):
     area: Float[Tensor, " edges"]
     candidates: Float[Tensor, "2*half 3"]
     nearby: Float[Tensor, "2*half 2*half"]
+    circles: Float[Tensor, "2*half 2*half"]
 
     def __init__(self, rank: int) -> None:
         pooling = _tensor_pooling(rank)
@@ -90,19 +92,37 @@ class Vertical(Layer):
             return self.fit(self.edges(x, valid), rough.to(self.area.dtype))
 
     def fit(
-        self, edges: Edges, rough: Float[Tensor, "batch 3"], votes: Tensor | None = None
+        self, edges: Edges, rough: Float[Tensor, "batch 3"]
     ) -> tuple[Float[Tensor, "batch 3"], Float[Tensor, " batch"]]:
-        """`forward`, for edges, and perhaps their votes, that are at hand."""
-        start, majority = self._choose(self.votes(edges) if votes is None else votes, rough)
-        up = self.refine(edges, F.normalize(start, dim=1)[:, None])[:, 0]
-        return up * _fading(start), (5 * (majority - 0.5)).clamp(0, 1) * self.sufficiency(edges, up)
+        """`forward`, for edges that are at hand."""
+        start, majority = self._choose(self.votes(edges), rough)
+        up = F.normalize(start, dim=1)[:, None]
+        for width in self._widths(_FIT_WIDTHS):
+            up = _refit(edges, up, width)
+        return up[:, 0] * _fading(start), (5 * (majority - 0.5)).clamp(0, 1) * self.sufficiency(
+            edges, up[:, 0]
+        )
 
-    def refine(self, edges: Edges, start: Float[Tensor, "batch n 3"]) -> Float[Tensor, "batch n 3"]:
-        """Step 3, for several unit directions at once."""
-        least = min(_FIT_WIDTHS[0], _FIT_WIDTHS[-1] * 1.6 ** (7 - self.rank))  # coarse edges are less exact
-        for width in _FIT_WIDTHS[: max(self.rank - 1, 2)]:
-            start = _refit(edges, start, max(width, least))
-        return start
+    def room_axes(self, edges: Edges, rough: Float[Tensor, "batch 3"]) -> Float[Tensor, "batch 3 3"]:
+        """Three axes at right angles, fitted together, of which the first is near `rough`.
+
+        Level edges then help to fix up too, which matters on a coarse mesh. The axes are zero for a picture
+        that is symmetric.
+        """
+        votes = self.votes(edges)
+        # A room's axis has more axes on the circle across it, and a chance peak has none.
+        across = ((votes - votes.amax(dim=1, keepdim=True)) / 2).exp() @ self.circles
+        start, _ = self._choose(votes + 2 * across.log(), rough / 2)
+        first = F.normalize(start, dim=1)
+        axes = torch.cat([first[:, None], self.across(votes, first)], dim=1)
+        for width in self._widths(_JOINT_WIDTHS):
+            axes = _turn_together(edges, axes, width)
+        return axes * _fading(start)[:, None]
+
+    def _widths(self, widths: tuple[float, ...]) -> list[float]:
+        """Those for rank 7. A coarser mesh's edges are less exact, so there they stop sooner."""
+        least = min(widths[0], widths[-1] * 1.6 ** (7 - self.rank))
+        return [max(width, least) for width in widths[: max(self.rank, 2)]]
 
     def votes(self, edges: Edges) -> Float[Tensor, "batch 642"]:
         """Step 1, as the logarithm of s(c)^8."""
@@ -196,11 +216,33 @@ def _moments(edges: Edges, agreement: Float[Tensor, "batch edges n"]) -> Float[T
 
 def _refit(edges: Edges, up: Float[Tensor, "batch n 3"], width: float) -> Float[Tensor, "batch n 3"]:
     """A step of inverse iteration towards the least eigenvector of Σ w·n·nᵀ. With no edges, up stays."""
-    damping = 1e-4 * edges.weights.sum(dim=1, keepdim=True)[..., None] + 1e-2
     moments = _moments(edges, edges.agreement(up, width))
-    moments = moments + damping * torch.eye(3, dtype=up.dtype, device=up.device)
-    adjugate = torch.linalg.cross(moments.roll(-1, 2), moments.roll(-2, 2))
-    return F.normalize((adjugate * up[:, :, None]).sum(dim=3), dim=2)
+    moments = moments + _damping(edges)[..., None] * torch.eye(3, dtype=up.dtype, device=up.device)
+    return F.normalize((_adjugate(moments) * up[:, :, None]).sum(dim=3), dim=2)
+
+
+def _turn_together(
+    edges: Edges, axes: Float[Tensor, "batch 3 3"], width: float
+) -> Float[Tensor, "batch 3 3"]:
+    """A Gauss-Newton step for the small rotation ω that minimises Σ w·(n·(a + ω×a))², over the axes a."""
+    moments, eye = (
+        _moments(edges, edges.agreement(axes, width)),
+        torch.eye(3, dtype=axes.dtype, device=axes.device),
+    )
+    slopes = torch.linalg.cross(eye[None, None], axes[:, :, None])  # of an axis, with each part of ω
+    curvature = (slopes @ moments @ slopes.mT).sum(dim=1) + _damping(edges) * eye
+    gradient, adjugate = (slopes @ moments @ axes[..., None]).sum(dim=1), _adjugate(curvature)
+    omega = -(adjugate @ gradient).mT / (adjugate[:, :1] @ curvature[..., :1])
+    return F.normalize(axes + torch.linalg.cross(omega, axes), dim=2)
+
+
+def _damping(edges: Edges) -> Float[Tensor, "batch 1 1"]:
+    return 1e-3 * edges.weights.sum(dim=1, keepdim=True) + 1e-2
+
+
+def _adjugate(symmetric: Float[Tensor, "*shape 3 3"]) -> Float[Tensor, "*shape 3 3"]:
+    """The inverse times the determinant. Unlike `torch.linalg`, it exports, and never stalls a GPU."""
+    return torch.linalg.cross(symmetric.roll(-1, -2), symmetric.roll(-2, -2))
 
 
 @ops.shared
@@ -209,9 +251,12 @@ def _candidates() -> ops.Arrays:
     points = geometry.icosphere(_CANDIDATE_RANK).shared_points
     half = points[points @ [1, np.e, np.pi] > 0]
     both = np.concatenate([half, -half])
-    return ops.Arrays(
-        candidates=both, nearby=(3 * (both @ both.T - _SAME_ANSWER) / (1 - _SAME_ANSWER)).clip(0, 1)
+    cosines = both @ both.T
+    nearby, circles = (
+        (3 * (cosines - _SAME_ANSWER) / (1 - _SAME_ANSWER)).clip(0, 1),
+        np.exp(-((cosines / 0.1) ** 2).clip(max=30)),
     )
+    return ops.Arrays(candidates=both, nearby=nearby, circles=circles / circles.sum(axis=0))
 
 
 @ops.shared

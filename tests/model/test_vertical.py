@@ -62,3 +62,18 @@ def test_it_finds_the_up_of_generated_rooms(vertical):
         < 2.5
         < np.median(degrees(rough, true)) / 3
     )
+
+
+@pytest.mark.parametrize("matrix", so3.random_rotations(3, 1).as_matrix())
+def test_the_three_axes_of_a_box_are_found_from_any_of_them(vertical, matrix):
+    x = torch.cat([stripes(np.roll(matrix, shift, axis=1)) for shift in range(3)], dim=2)
+    sectors = F.one_hot(torch.tensor(abs(POINTS @ matrix).argmin(axis=1)), 3)[:, [2, 1, 0]]
+    axes = vertical.room_axes(
+        vertical.edges(x * sectors), torch.tensor(matrix @ [0.3, 0.1, 0.95])[None].float()
+    )
+    cosines = abs(axes[0].numpy() @ matrix)
+    assert (
+        cosines[0, 2] > 0.9998
+        and (cosines.max(axis=1) > 0.9998).all()
+        and (cosines.max(axis=0) > 0.9998).all()
+    )
