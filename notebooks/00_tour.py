@@ -36,11 +36,10 @@ demo
 # |---|---|
 # | `baseline` | each point's latitude, and which way is north (SphereUFormer) |
 # | `paper` | only how far apart points are (SO3UFormer) |
-# | `upright` | nothing, but it first finds up in the picture, and then reads the picture along it |
+# | `steered` | nothing more than `paper`, but it works out directions, and up, from the picture |
 #
-# All three are small, and learned from computer-generated rooms. The first two saw them tilted by 35° at
-# most. `upright` was told the true up in training, to learn from, and saw rooms at every tilt, which by its
-# symmetry teaches it nothing that tilts of up to 38° would not.
+# All three are small, and learned from the same computer-generated rooms, tilted by 35° at most. None was
+# ever given labels for a room upside down. (In training, `steered` was also told the true up, to learn from.)
 #
 # Every lesson asks you to predict before you run. Decide first: the `assert` lines in the cell hold the
 # answer.
@@ -58,7 +57,7 @@ demo.set(roll=0)
 for name in level:
     print(f"{name:>8}: {level[name]:3.0f} mIoU level, {flipped[name]:3.0f} upside down")
 assert flipped["baseline"] < 0.5 * level["baseline"]
-assert all(flipped[name] > 0.85 * level[name] for name in ("paper", "upright"))
+assert all(flipped[name] > 0.85 * level[name] for name in ("paper", "steered"))
 snapshot
 
 # %% [markdown]
@@ -72,12 +71,12 @@ snapshot
 # > **Predict.** We show each model a sphere of plain grey, with nothing in it. What will it see?
 
 # %%
-models = {name: so3.load(name) for name in ("baseline", "paper", "upright")}
+models = {name: so3.load(name) for name in ("baseline", "paper", "steered")}
 grey = np.full((len(so3.icosphere(models["paper"].config.rank)), 3), 0.5, np.float32)
 seen = {name: model.predict(grey).labels for name, model in models.items()}
 
 assert len(set(seen["baseline"])) > 1
-assert len(set(seen["paper"])) == len(set(seen["upright"])) == 1
+assert len(set(seen["paper"])) == len(set(seen["steered"])) == 1
 sphereviz.plot(seen, classes=so3.INDOOR_CLASSES, title="Labels for a blank picture, as world maps")
 
 # %% [markdown]

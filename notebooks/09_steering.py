@@ -312,7 +312,7 @@ assert score["upright"] > 1.8 * score["planar-augmented"]
 # exact symmetry that we measured above, and an up to level the picture by.
 #
 # The last row takes the idea to its end. `steered` learns up only at its bottleneck, and uses it weakly.
-# `upright`, the demo's third model, finds up *first*, and then every layer is a convolution that knows which
+# The `upright` model finds up *first*, and then every layer is a convolution that knows which
 # way is up. It keeps the same 120 symmetries, and about doubles the score. Like `steered`, and unlike the
 # U-Net, it is given the true up as a label in training. `so3.nn.UprightConv??` shows its layer.
 #
@@ -350,7 +350,7 @@ assert abs(reports["steered"]["so3_miou"] - reports["baseline"]["base_miou"]) < 
 # Try it. Turn the room, watch the green arrow, and press **Auto-level**.
 
 # %%
-demo = sphereviz.rotation(models=["baseline", "paper", "steered"], pitch=50, roll=110)
+demo = sphereviz.rotation(pitch=50, roll=110)
 demo
 
 # %%

@@ -57,7 +57,7 @@ PHOTO = SAMPLE  # or Path("my_room.jpg")
 photo = so3.read_panorama(PHOTO).rgb  # (H, W, 3) in [0, 1]
 turn = so3.yaw_pitch_roll(pitch=40, roll=25)
 tilted = so3.rotate_equirect(photo, turn)
-result = so3.segment(tilted, model="upright")
+result = so3.segment(tilted, model="steered")
 result
 
 # %% [markdown]
@@ -103,7 +103,7 @@ check.levelling(levelling)
 
 # %%
 up_error = np.degrees(so3.geodesic_distance(result.up, turn.apply([0, 0, 1])))
-same = so3.rotate_equirect(result.labels, turn.inv()) == so3.segment(photo, model="upright").labels
+same = so3.rotate_equirect(result.labels, turn.inv()) == so3.segment(photo, model="steered").labels
 area = np.sqrt(1 - so3.pixel_directions(len(same))[..., 2] ** 2)
 agreement = np.average(same, weights=area)
 

@@ -3,7 +3,7 @@
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -184,21 +184,17 @@ class PhotoScene(Scene):
     def best_up(
         self, model: so3.Model, x: np.ndarray, rotation: Any, up: np.ndarray | None
     ) -> np.ndarray | None:
-        """As in `segment`, from edges finer than the model's. They turn with the scene, so they are kept."""
-        if (guide := levelling.guide_for(model, x)) is None:
+        """That of `segment`, from edges finer than the model's. It turns with the scene, so it is kept."""
+        if not levelling.needs_guess(model, x):
             return up
-        if self._edges is None:
-            return None
-        if up is None or guide is not model:
-            up = levelling.rough_up(guide, self.turned(guide.config.rank, rotation)[0])
-        matrix = as_matrix(rotation)
-        found = self._edges.sharpen(up @ matrix)
-        return None if found is None else matrix @ found
+        return None if self._up is None else as_matrix(rotation) @ self._up
 
     @cached_property
-    def _edges(self) -> "levelling.PhotoEdges | None":
-        rgb = self.turned(levelling.RANK, np.eye(3))[0]
-        return levelling.PhotoEdges(rgb) if scout.may_be_interior(rgb) else None
+    def _up(self) -> np.ndarray | None:
+        colours = cache(lambda rank: self.turned(rank, np.eye(3))[0])
+        if not scout.may_be_interior(colours(levelling.RANK)):
+            return None
+        return levelling.PhotoEdges(colours(levelling.RANK)).sharpen(levelling.guess_up(colours))
 
 
 def _shrunk(photo: Image.Image, rank: int) -> Image.Image:

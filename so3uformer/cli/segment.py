@@ -37,7 +37,7 @@ def segment(
         room_2_*.
     model
         A bundled model (photo, upright, steered, paper, baseline) or a file of weights. By default photo,
-        if its extra is installed, and otherwise upright.
+        if its extra is installed, and otherwise steered.
     level
         Also write room_levelled.jpg, turned so that the inferred up is at the top.
     up

@@ -1,5 +1,6 @@
 """A photograph's up, as exactly as its edges give it."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -12,12 +13,11 @@ from ..images.sampling import is_crop
 from ..models.base import Model
 from ..models.files import load
 from ..models.prediction import CLEAR_UP, is_shown, normalise
-from ..models.up_first import UpFirst
-from ..modes import evaluating
 from ..nn import Vertical
 
 RANK = 7
 """Its nodes are half a degree apart, as are the pixels of a panorama 720 wide."""
+_SAME_SIDE = 0.5  # the least cosine between two guesses that agree
 
 
 class PhotoEdges:
@@ -33,23 +33,29 @@ class PhotoEdges:
         return as_numpy(up[0] / up.norm()) if confidence * up.norm() >= CLEAR_UP else None
 
 
-def guide_for(network: Model, rgb: Float[np.ndarray, "nodes 3"]) -> Model | None:
-    """The model whose guess the edges are to sharpen, or None if `network.predict` gives the best there is.
+def needs_guess(network: Model, rgb: Float[np.ndarray, "nodes 3"]) -> bool:
+    """Whether `guess_up` and the edges are to replace the up of `network.predict`."""
+    knows_rooms = network.config.classes == INDOOR_CLASSES  # only rooms are sure to have straight edges
+    return knows_rooms and network.infers_up and (network.sharpens_up_at < RANK or is_crop(rgb))
 
-    Of the bundled models only `upright` has learned to find up in a crop.
+
+def guess_up(colours: Callable[[int], Float[np.ndarray, "nodes 3"]]) -> Float[np.ndarray, " 3"]:
+    """The best rough up at hand, or zero, for a photograph that `colours` gives at any rank.
+
+    Of the bundled models, `steered` least often takes a real room's floor for its ceiling. But only `upright`
+    has been trained on crops, so for a crop the two must agree.
     """
-    if network.config.classes != INDOOR_CLASSES or not network.infers_up:  # only rooms are sure to have edges
-        return None
-    if is_crop(rgb) and not isinstance(network, UpFirst):
-        return _crop_guide()
-    return network if network.sharpens_up_at < RANK else None
+    guess = _rough_up("steered", colours)
+    if not is_crop(colours(_guide("steered").config.rank)):
+        return guess
+    second = _rough_up("upright", colours)
+    return second * (second @ guess > _SAME_SIDE * np.linalg.norm(guess))
 
 
-def rough_up(network: Model, rgb: Float[np.ndarray, "nodes 3"]) -> Float[np.ndarray, " 3"]:
-    """A model's own guess, for colours at its rank."""
-    with evaluating(network):
-        x = torch.tensor(network.from_colours(rgb)[None], dtype=network.dtype, device=network.device)
-        return as_numpy(network.rough_up(network.prepare(x)))[0]
+def _rough_up(name: str, colours: Callable[[int], np.ndarray]) -> Float[np.ndarray, " 3"]:
+    guide = _guide(name)
+    with torch.no_grad():
+        return as_numpy(guide.rough_up(normalise(torch.from_numpy(colours(guide.config.rank)))[None]))[0]
 
 
 @cache
@@ -58,5 +64,5 @@ def _vertical() -> Vertical:
 
 
 @cache
-def _crop_guide() -> Model:
-    return load("upright")
+def _guide(name: str) -> Model:
+    return load(name)

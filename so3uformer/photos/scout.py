@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from .. import geometry
 from ..bundled import DATA
-from ..images.sampling import is_crop
 from ..models.base import Model
 from ..models.convolutions import Encoder
 from ..models.files import load
@@ -20,7 +19,7 @@ from ..nn import AreaMean
 RANK = 4
 CLASSES = ("other", "interior")
 _WIDTHS = (16, 32, 48, 64)
-_PLAINLY, _PLAINLY_IN_A_CROP = 0.9, 0.99  # without its ceiling, a hall is much like a street
+_PLAINLY = 0.99  # a bare hall is much like a street, and to refuse a room is the worse mistake
 _pooling = cache(geometry.symmetric_pool)
 
 
@@ -42,8 +41,7 @@ def may_be_interior(rgb: Float[np.ndarray, "nodes 3"]) -> bool:
         return True
     for finer in range(rank, RANK, -1):
         rgb = _pooling(finer) @ rgb
-    other = softmax(_scout().predict(rgb).logits)[CLASSES.index("other")]
-    return bool(other < (_PLAINLY_IN_A_CROP if is_crop(rgb) else _PLAINLY))
+    return bool(softmax(_scout().predict(rgb).logits)[CLASSES.index("other")] < _PLAINLY)
 
 
 @cache

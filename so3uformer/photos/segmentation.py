@@ -109,12 +109,11 @@ def segment_photo(
     if classes == INDOOR_CLASSES and not indoors and not scout.may_be_interior(colours(network.config.rank)):
         return Segmentation(np.full(photo.size[::-1], UNLABELLED, np.uint8), classes, up, name, photo, False)
 
-    guide = levelling.guide_for(network, rgb)
-    if up is None and guide is not None:
-        rough = levelling.rough_up(guide, colours(guide.config.rank))
-        up = levelling.PhotoEdges(colours(levelling.RANK)).sharpen(rough)
+    needs_guess = levelling.needs_guess(network, rgb)
+    if up is None and needs_guess:
+        up = levelling.PhotoEdges(colours(levelling.RANK)).sharpen(levelling.guess_up(colours))
     prediction = network.predict(rgb, up)
-    if up is None and guide is None and prediction.up is not None:
+    if up is None and not needs_guess and prediction.up is not None:
         up = prediction.up if prediction.up.any() else None
 
     logits = as_numpy(prediction.logits).reshape(len(rgb), -1).copy()
@@ -129,16 +128,16 @@ def segment_photo(
 
 @cache
 def default_model() -> str:
-    """The bundled model that `segment` uses unless it is given another: `photo` if it opens, or `upright`.
+    """The bundled model that `segment` uses unless it is given another: `photo` if it opens, or `steered`.
 
     The first call says which on stderr, and how to get the other.
     """
     try:
         _bundled("photo")
     except OSError as error:
-        print(f"Using the model 'upright', which is weaker on photographs, as {error}", file=sys.stderr)
-        return "upright"
-    print("Using the model 'photo'. Choose 'upright' for a faster, exactly equivariant one.", file=sys.stderr)
+        print(f"Using the model 'steered', which is weaker on photographs, as {error}", file=sys.stderr)
+        return "steered"
+    print("Using the model 'photo'. Choose 'steered' for a faster, exactly equivariant one.", file=sys.stderr)
     return "photo"
 
 

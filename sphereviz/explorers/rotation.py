@@ -16,7 +16,7 @@ from ..frame import Frame, Globe, Panel, Score
 from ..marks import Arrows, Mark
 from ..scenes import EYE_LEVEL, FIRST_ROOM, open_models
 from ..turning import angles, mesh_symmetry
-from .looking import SceneExplorer
+from .looking import BUNDLED, SceneExplorer
 from .tilting import SWEEP, Result, TiltTest, tilt_of
 
 _COLOURS = ("orange", "blue", "green", "purple", "sky", "yellow")
@@ -218,9 +218,7 @@ class RotationDemo(SceneExplorer):
         return message
 
 
-def rotation(
-    scene: Any = FIRST_ROOM, models: Any = ("baseline", "paper", "upright"), **state: Any
-) -> RotationDemo:
+def rotation(scene: Any = FIRST_ROOM, models: Any = BUNDLED, **state: Any) -> RotationDemo:
     """Turn a panorama by hand, and compare what models make of it.
 
     Args:

@@ -39,17 +39,17 @@ def test_it_finds_up_to_a_degree_and_labels_the_points(backbone):
 def test_the_default_is_photo_and_it_names_what_is_there(backbone, first_call, capsys):
     result = so3.segment(so3.sample_panoramas()["hotel_room"])
     assert result.model == "photo"
-    assert "'upright'" in capsys.readouterr().err
+    assert "'steered'" in capsys.readouterr().err
     pixels = {"door": (280, 135), "window": (240, 555), "wall": (190, 400), "table": (385, 375)}
     assert {name: result.classes[result.labels[at]] for name, at in pixels.items()} == {n: n for n in pixels}
 
 
-def test_without_the_extra_the_default_is_upright_and_says_so_once(first_call, monkeypatch, capsys):
+def test_without_the_extra_the_default_is_steered_and_says_so_once(first_call, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     monkeypatch.delenv(FOLDER_VARIABLE, raising=False)
     picture = np.zeros((32, 64, 3), np.uint8)
-    assert [so3.segment(picture).model for _ in range(2)] == ["upright"] * 2
+    assert [so3.segment(picture).model for _ in range(2)] == ["steered"] * 2
     (line,) = capsys.readouterr().err.splitlines()
-    assert "'upright'" in line and "so3uformer[photo]" in line
+    assert "'steered'" in line and "so3uformer[photo]" in line
     with pytest.raises(OSError, match=r"so3uformer\[photo\]"):
         so3.segment(picture, model="photo")

@@ -48,7 +48,7 @@ def test_the_command_names_a_picture_that_is_no_interior_and_goes_on(tmp_path, c
         str(so3.sample_panoramas()["lobby"]),
         "--out",
         str(tmp_path),
-        "--model=upright",
+        "--model=steered",
     ]
     assert main([*command, "--level"]) == 1
     assert "park.jpg does not look like an interior" in capsys.readouterr().err

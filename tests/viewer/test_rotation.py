@@ -14,7 +14,6 @@ from sphereviz.turning import mesh_symmetry
 from tests.viewer.patterns import MARKUP, changed, small_model
 
 BASELINE, STEERED = "baseline · SphereUFormer", "steered · infers up"
-UPRIGHT = "upright · up first"
 
 
 @pytest.fixture(scope="module")
@@ -106,7 +105,7 @@ def test_bad_arguments_are_named(models, arguments, cause):
 def test_dragging_the_demo_shows_the_collapse_and_the_cure(lab):
     card = lab.show("w = sphereviz.rotation(); w")
     assert card.root.bounding_box()["height"] < 640
-    panels = "Picture", BASELINE, UPRIGHT
+    panels = "Picture", BASELINE, STEERED
     level, before = lab.value("w.scores"), [card.pixels(name) for name in panels]
     card.drag("Picture", (0.5, 0.15), (0.5, 0.85))
     assert lab.value("w.rotation.apply([0, 0, 1]).tolist()")[2] < 0
@@ -115,20 +114,20 @@ def test_dragging_the_demo_shows_the_collapse_and_the_cure(lab):
     assert moved[1] > 0.02  # the baseline keeps its ceiling on top, so it changes least
     tilted = lab.value("w.scores")
     assert tilted["baseline"] < 0.75 * level["baseline"]
-    assert tilted["paper"] > 0.8 * level["paper"] and tilted["upright"] > 0.8 * level["upright"]
+    assert tilted["paper"] > 0.8 * level["paper"] and tilted["steered"] > 0.8 * level["steered"]
     assert [int(line.split("mIoU")[0]) for line in card.text("figure").split("\n")[1:]] == [
         round(score) for score in tilted.values()
     ]
 
     card.press("Turn predictions back")
-    drift = [changed(before[i], card.pixels(name)) for i, name in ((1, BASELINE), (2, UPRIGHT))]
+    drift = [changed(before[i], card.pixels(name)) for i, name in ((1, BASELINE), (2, STEERED))]
     assert drift[1] < 0.15 and drift[1] < drift[0] / 2
 
     card.press("Auto-level")
     lab.wait_until("w.rotation.apply([0, 0, 1])[2] > 0.95")
     card.press("Mesh symmetry")
     lab.wait_until("w.rotation.approx_equal(sphereviz.turning.mesh_symmetry())")
-    assert lab.value("w.scores")["upright"] == pytest.approx(level["upright"], abs=0.5)
+    assert lab.value("w.scores")["steered"] == pytest.approx(level["steered"], abs=0.5)
     lab.wait_until("not w.frame.unfinished")
     assert card.settle().root.locator(".sv-line").first.get_attribute("d").count("L") == len(SWEEP) - 1
 
