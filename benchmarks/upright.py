@@ -26,8 +26,7 @@ def steps() -> None:
     batch = Batch(*so3.Rooms(16).batch(range(16)))
     models = {
         "upright": so3.build("upright", "tiny"),
-        "planar U-Net": so3.PlanarUNet(so3.PlanarConfig(widths=(40, 76, 100, 144))),  # as many parameters
-        "planar U-Net of the evidence": so3.PlanarUNet(),
+        "planar U-Net": so3.PlanarUNet(),
         "steered": so3.build("steered", "tiny"),
     }
     calls = {

@@ -163,7 +163,7 @@ def _read(path: Path, setup: dict[str, Any]) -> dict[str, Any]:
 
 def _add(path: Path, setup: dict[str, Any], entry: dict[str, Any]) -> dict[str, Any]:
     with FileLock(path.with_name(".lock")):  # another process may be adding other rows
-        results = _read(path, setup)
+        results = _read(path, setup) | {"setup": setup}  # an earlier release's lacks the newer settings
         runs = {(run["row"], run["seed"]): run for run in [*results["runs"], entry]}
         results["runs"] = [runs[key] for key in sorted(runs, key=lambda k: (list(ROWS).index(k[0]), k[1]))]
         write_json(path, results)
