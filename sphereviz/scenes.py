@@ -3,7 +3,7 @@
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -19,7 +19,7 @@ from so3uformer.datasets.base import Sample, as_sample
 from so3uformer.geometry import as_matrix, sphere_of
 from so3uformer.geometry.arrays import as_numpy
 from so3uformer.images.panoramas import as_photo
-from so3uformer.images.sampling import photo_nodes
+from so3uformer.images.sampling import is_crop, photo_nodes
 from so3uformer.photos import levelling, scout
 
 from .answers import component_colours
@@ -184,17 +184,21 @@ class PhotoScene(Scene):
     def best_up(
         self, model: so3.Model, x: np.ndarray, rotation: Any, up: np.ndarray | None
     ) -> np.ndarray | None:
-        """That of `segment`, from edges finer than the model's. It turns with the scene, so it is kept."""
+        """Fitted to edges finer than the model's, as in `segment`. They turn with the scene, so are kept."""
         if not levelling.needs_guess(model, x):
             return up
-        return None if self._up is None else as_matrix(rotation) @ self._up
+        if self._edges is None:
+            return None
+        if up is None or is_crop(x):
+            up = levelling.guess_up(lambda rank: self.turned(rank, rotation)[0])
+        matrix = as_matrix(rotation)
+        found = self._edges.sharpen(up @ matrix)
+        return None if found is None else matrix @ found
 
     @cached_property
-    def _up(self) -> np.ndarray | None:
-        colours = cache(lambda rank: self.turned(rank, np.eye(3))[0])
-        if not scout.may_be_interior(colours(levelling.RANK)):
-            return None
-        return levelling.PhotoEdges(colours(levelling.RANK)).sharpen(levelling.guess_up(colours))
+    def _edges(self) -> levelling.PhotoEdges | None:
+        rgb = self.turned(levelling.RANK, np.eye(3))[0]
+        return levelling.PhotoEdges(rgb) if scout.may_be_interior(rgb) else None
 
 
 def _shrunk(photo: Image.Image, rank: int) -> Image.Image:

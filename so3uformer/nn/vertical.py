@@ -28,9 +28,8 @@ _JOINT_WIDTHS = (0.45, 0.4, 0.3, 0.25, 0.2, 0.14)
 _EDGE_SAY, _ROUGH_SAY = 8.0, 16.0
 _LEVEL = 0.15  # the sine of the angle by which another axis may miss being square to the first
 _SAME_ANSWER = float(np.cos(np.radians(25)))
-_ENOUGH = (
-    1.3  # the support that counts half at rank 7, where noise reaches 0.7; it halves with each rank less
-)
+# The support that counts half at rank 7, where noise reaches 0.8. It halves with each rank less.
+_ENOUGH = 1.3
 
 
 class Edges(NamedTuple):
@@ -99,9 +98,8 @@ class Vertical(Layer):
         up = F.normalize(start, dim=1)[:, None]
         for width in self._widths(_FIT_WIDTHS):
             up = _refit(edges, up, width)
-        return up[:, 0] * _fading(start), (5 * (majority - 0.5)).clamp(0, 1) * self.sufficiency(
-            edges, up[:, 0]
-        )
+        sure = (5 * (majority - 0.5)).clamp(0, 1)
+        return up[:, 0] * _fading(start), sure * self.sufficiency(edges, up[:, 0])
 
     def room_axes(self, edges: Edges, rough: Float[Tensor, "batch 3"]) -> Float[Tensor, "batch 3 3"]:
         """Three axes at right angles, fitted together, of which the first is near `rough`.
