@@ -50,7 +50,7 @@ def test_masked_photographs():
     np.testing.assert_allclose(so3.photo_to_sphere(photo, 4).compressed(), 0.2, rtol=1e-5)
     turned = so3.rotate_photo(photo, TURN)
     assert turned.dtype == np.uint8 and abs(turned.compressed() - 51.0).max() <= 1
-    assert ((so3.segment(photo, "steered").labels == so3.UNLABELLED) == is_land(PIXELS)).all()
+    assert ((so3.segment(photo, "steered", indoors=True).labels == so3.UNLABELLED) == is_land(PIXELS)).all()
 
 
 def test_infinity_is_not_a_gap():
