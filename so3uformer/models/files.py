@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -102,6 +103,12 @@ def load(
     except ValueError as error:
         raise ValueError(f"Cannot open {path}: {error}") from error
     return model.eval()
+
+
+@cache
+def shared_model(name: str | os.PathLike[str]) -> Model:
+    """A bundled model, opened once for all callers, none of which may change it or hand it on."""
+    return load(name)
 
 
 def _check_rebuilds(model: Model) -> None:

@@ -131,11 +131,7 @@ class UpFirst(Model):
             # The best one, but with no jump where two are as good.
             up = ((_DECISIVE * scores).softmax(dim=1)[..., None] * ups).sum(dim=1)
             sure = ((scores.softmax(dim=1).amax(dim=1) - _IN_DOUBT) / (1 - _IN_DOUBT)).clamp(min=0)
-            return (
-                up,
-                sure,
-                vertical.sufficiency(edges, F.normalize(up, dim=1)),
-            )
+            return up, sure, vertical.sufficiency(edges, F.normalize(up, dim=1))
 
     def up_parameters(self) -> Iterator[nn.Parameter]:
         for part in self.finder, self.judge:

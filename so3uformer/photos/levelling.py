@@ -11,7 +11,7 @@ from ..classes import INDOOR_CLASSES
 from ..geometry.arrays import as_numpy
 from ..images.sampling import is_crop
 from ..models.base import Model
-from ..models.files import load
+from ..models.files import shared_model
 from ..models.prediction import CLEAR_UP, is_shown, normalise
 from ..nn import Vertical
 
@@ -46,14 +46,14 @@ def guess_up(colours: Callable[[int], Float[np.ndarray, "nodes 3"]]) -> Float[np
     has been trained on crops, so for a crop the two must agree.
     """
     guess = _rough_up("steered", colours)
-    if not is_crop(colours(_guide("steered").config.rank)):
+    if not is_crop(colours(shared_model("steered").config.rank)):
         return guess
     second = _rough_up("upright", colours)
     return second * (second @ guess > _SAME_SIDE * np.linalg.norm(guess))
 
 
 def _rough_up(name: str, colours: Callable[[int], np.ndarray]) -> Float[np.ndarray, " 3"]:
-    guide = _guide(name)
+    guide = shared_model(name)
     with torch.no_grad():
         return as_numpy(guide.rough_up(normalise(torch.from_numpy(colours(guide.config.rank)))[None]))[0]
 
@@ -61,8 +61,3 @@ def _rough_up(name: str, colours: Callable[[int], np.ndarray]) -> Float[np.ndarr
 @cache
 def _vertical() -> Vertical:
     return Vertical(RANK)
-
-
-@cache
-def _guide(name: str) -> Model:
-    return load(name)

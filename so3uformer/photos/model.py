@@ -126,9 +126,6 @@ class PhotoModel(Model):
         ]
         return Output(*map(torch.cat, zip(*outputs, strict=True)))
 
-    def rough_up(self, x: Float[Tensor, "batch nodes 3"]) -> Float[Tensor, "batch 3"]:
-        return self.guide(x)
-
     @property
     def sharpens_up_at(self) -> int:
         return self.config.rank

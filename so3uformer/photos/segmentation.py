@@ -16,7 +16,7 @@ from ..geometry.arrays import as_numpy, like
 from ..images.panoramas import Panorama, StrPath, as_photo, encode, to_panorama
 from ..images.sampling import photo_nodes, resize_labels, turn_photo
 from ..models.base import Model, as_model
-from ..models.files import bundled_names, load
+from ..models.files import bundled_names, load, shared_model
 from ..models.prediction import unit_ups
 from ..tasks.labels import SemanticSegmentation
 from . import levelling, scout
@@ -133,7 +133,7 @@ def default_model() -> str:
     The first call says which on stderr, and how to get the other.
     """
     try:
-        _bundled("photo")
+        shared_model("photo")
     except OSError as error:
         print(f"Using the model 'steered', which is weaker on photographs, as {error}", file=sys.stderr)
         return "steered"
@@ -150,9 +150,4 @@ def open_model(model: Model | StrPath | None = None, *, own: bool = False) -> tu
     if not isinstance(model, str | PathLike):
         network = as_model(model)
         return network, network.config.name
-    return _bundled(model) if model in bundled_names() and not own else load(model), str(model)
-
-
-@cache
-def _bundled(name: StrPath) -> Model:
-    return load(name)
+    return shared_model(model) if model in bundled_names() and not own else load(model), str(model)

@@ -1,21 +1,14 @@
 """The steered model commutes with the mesh's symmetries, and depends on no tangent frame."""
 
+from functools import partial
+
 import pytest
 import torch
 
 import so3uformer as so3
+from tests.model.symmetry import worst_error
 
-
-def worst_symmetry_error(model, x, symmetries):
-    with torch.no_grad():
-        level = model.run(x[None])
-        turned = model.run(torch.stack([so3.rotate_nodes(x, g) for g in symmetries]))
-    expected = torch.stack([so3.rotate_nodes(level.logits[0], g) for g in symmetries])
-    errors = (turned.logits - expected).norm(dim=(1, 2)) / level.logits.norm()
-    if level.up is not None:
-        assert level.up.norm() > 0.05
-        errors = errors.maximum((turned.up - torch.tensor(symmetries).to(x) @ level.up[0]).norm(dim=1))
-    return errors.max().item()
+worst_symmetry_error = partial(worst_error, least_up=0.05)
 
 
 @pytest.mark.parametrize(

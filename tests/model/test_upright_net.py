@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import so3uformer as so3
+from tests.model.symmetry import worst_error
 
 SIZES = {"rank": 4, "widths": (16, 16, 32), "finder_widths": (16, 16), "judge_widths": (16, 16)}
 SYMMETRIES = so3.icosphere(0).symmetries
@@ -20,17 +21,6 @@ def made(seed=0, **overrides):
 
 def room(rank=4, index=0):
     return so3.Rooms(9, rank=rank)[index]
-
-
-def worst_error(model, x, symmetries):
-    with torch.no_grad():
-        level = model.run(x[None])
-        turned = model.run(torch.stack([so3.rotate_nodes(x, g) for g in symmetries]))
-    expected = torch.stack([so3.rotate_nodes(level.logits[0], g) for g in symmetries])
-    errors = (turned.logits - expected).norm(dim=(1, 2)) / level.logits.norm()
-    if level.up is not None:
-        errors = errors.maximum((turned.up - torch.tensor(symmetries).to(x) @ level.up[0]).norm(dim=1))
-    return errors.max().item()
 
 
 @pytest.mark.parametrize(

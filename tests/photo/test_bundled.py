@@ -13,7 +13,7 @@ from so3uformer.photos.download import FOLDER_VARIABLE
 
 @pytest.fixture
 def first_call():
-    caches = segmentation.default_model, segmentation._bundled
+    caches = segmentation.default_model, segmentation.shared_model
     for cache in caches:
         cache.cache_clear()
     yield
