@@ -23,7 +23,7 @@ def layer_norm(
     """LayerNorm over the last axis, then GELU if `gelu`. It keeps the dtype of `x`, also under autocast."""
     width, exact = x.shape[-1], accumulator(x)
     fits = has_kernel(x) and weight.shape == bias.shape == (width,)
-    if gelu and fits and x.is_cpu and exact == torch.float32:
+    if gelu and fits and exact == torch.float32 and (x.is_cpu or width <= _WIDEST["cuda"]):
         return _with_gelu(x.reshape(-1, width), weight.to(exact), bias.to(exact)).view(x.shape)
     if fits and width <= _WIDEST[x.device.type]:
         y = _forward(x.reshape(-1, width), weight.to(exact), bias.to(exact)).view(x.shape)

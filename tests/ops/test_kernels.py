@@ -185,12 +185,10 @@ def test_wrong_shapes_never_reach_a_kernel():
 
 @pytest.mark.parametrize(("rows", "width"), [(700, 48), (3, 144), (37, 5)])
 @pytest.mark.parametrize("dtype", list(TOLERANCE), ids=str)
-def test_layer_norm_with_gelu(dtype, rows, width):
-    """Only the CPU has a kernel for the two together."""
-    torch.manual_seed(0)
+def test_layer_norm_with_gelu(device, dtype, rows, width):
     inputs = [3 + torch.randn(width, 2, rows).permute(1, 2, 0), 2 * torch.randn(width), torch.randn(width)]
     exact = torch.promote_types(dtype, torch.float32)
-    compare(lambda *x: ops.layer_norm(*x, gelu=True), inputs, "cpu", [dtype, exact, exact])
+    compare(lambda *x: ops.layer_norm(*x, gelu=True), inputs, device, [dtype, exact, exact])
 
 
 def upright_problem(rank, channels, outputs, batch):

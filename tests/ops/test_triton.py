@@ -35,12 +35,13 @@ def compile_for(kernel, capability, dtype):
     constants = {
         "H": 2,
         "MIRROR": False,
+        "GELU": True,
         "ACROSS": 32,
         "DOWN": 64,
         "D": 32,
         "K": 19,
         "C": 32,
-        "WIDTH": 32,
+        "WIDTH": 168 if "uphill" in kernel.arg_names else 32,
         "COLUMNS": 32,
         "ROWS": 32 if dtype == "bf16" else 16,
     }

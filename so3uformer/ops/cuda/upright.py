@@ -10,10 +10,11 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from ..reference import local_up
+from ..reference import NEAR_POLE
 from .tiles import LAUNCH, read, tile
 
 _ALIGNED = 8  # tensor cores want rows of a multiple of this length
+_NEAR_POLE = tl.constexpr(NEAR_POLE)
 
 
 def upright_convolution(
@@ -26,7 +27,7 @@ def upright_convolution(
     _: Tensor,
     out: Tensor,
 ) -> None:
-    terms, _signs = _make_terms(x, local_up(up, axes), neighbours, jet)
+    terms = _make_terms(x, up, axes, neighbours, jet)[0]
     torch.mm(terms, _padded(weight, terms).T, out=out.view(len(terms), -1))
 
 
@@ -43,22 +44,21 @@ def upright_convolution_backward(
     d_x: Tensor,
     d_weight: Tensor,
 ) -> None:
-    local = local_up(up, axes)
-    terms, signs = _make_terms(x, local, neighbours, jet)
+    terms, signs, uphill = _make_terms(x, up, axes, neighbours, jet)
     d_rows = d_out.view(len(terms), -1)
     d_weight.copy_((d_rows.T @ terms)[:, : weight.shape[1]])
     if wants_x:
         d_terms = torch.mm(d_rows, _padded(weight, terms), out=terms)
-        _over_nodes(_gradients, d_x, local, neighbours, returning, d_terms, signs)
+        _over_nodes(_gradients, d_x, neighbours, returning, d_terms, signs, uphill)
 
 
-def _make_terms(x: Tensor, local: Tensor, neighbours: Tensor, jet: Tensor) -> tuple[Tensor, Tensor]:
-    """A row of terms for each node, and the signs that |Im(conj(u)·g¹)| has dropped."""
-    count = 5 * x.shape[2]
-    terms = x.new_empty(len(x) * x.shape[1], triton.cdiv(count + 2, _ALIGNED) * _ALIGNED)
-    terms[:, count], terms[:, count + 1 :] = local[..., 2].flatten(), 1
-    _over_nodes(_terms, x, local, neighbours, jet, terms, signs := torch.empty_like(x))
-    return terms, signs
+def _make_terms(x: Tensor, up: Tensor, axes: Tensor, neighbours: Tensor, jet: Tensor) -> tuple[Tensor, ...]:
+    """For each node: a row of terms, the signs that |Im(conj(u)·g¹)| has dropped, and u."""
+    batch, nodes, channels = x.shape
+    terms = x.new_empty(batch * nodes, triton.cdiv(5 * channels + 2, _ALIGNED) * _ALIGNED)
+    signs, uphill = torch.empty_like(x), up.new_empty(batch, nodes, 2)
+    _over_nodes(_terms, x, neighbours, jet, terms, signs, uphill, up, axes)
+    return terms, signs, uphill
 
 
 def _padded(weight: Tensor, terms: Tensor) -> Tensor:
@@ -66,20 +66,25 @@ def _padded(weight: Tensor, terms: Tensor) -> Tensor:
 
 
 def _over_nodes(
-    kernel: Any, field: Tensor, local: Tensor, neighbours: Tensor, jet: Tensor, terms: Tensor, signs: Tensor
+    kernel: Any, field: Tensor, neighbours: Tensor, jet: Tensor, terms: Tensor, *more: Tensor
 ) -> None:
     batch, nodes, channels = field.shape
     rows, columns = tile(field, channels)
     sizes = nodes, neighbours.shape[1], channels, terms.shape[1], rows, columns
-    kernel[triton.cdiv(nodes, rows), batch](field, local, neighbours, jet, terms, signs, *sizes, **LAUNCH)
+    kernel[triton.cdiv(nodes, rows), batch](field, neighbours, jet, terms, *more, *sizes, **LAUNCH)
+
+
+@triton.jit
+def _dot(a: tl.tensor, b: tl.tensor) -> tl.tensor:
+    return tl.load(a) * tl.load(b) + tl.load(a + 1) * tl.load(b + 1) + tl.load(a + 2) * tl.load(b + 2)
 
 
 # fmt: off
 @triton.jit(do_not_specialize=["nodes"])
 def _terms(
-    x: tl.tensor, local: tl.tensor, neighbours: tl.tensor, jet: tl.tensor, all_terms: tl.tensor,
-    signs: tl.tensor, nodes: tl.tensor, K: tl.constexpr, C: tl.constexpr, WIDTH: tl.constexpr,
-    ROWS: tl.constexpr, COLUMNS: tl.constexpr,
+    x: tl.tensor, neighbours: tl.tensor, jet: tl.tensor, all_terms: tl.tensor, signs: tl.tensor,
+    uphill: tl.tensor, up: tl.tensor, axes: tl.tensor, nodes: tl.tensor, K: tl.constexpr, C: tl.constexpr,
+    WIDTH: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr,
 ) -> None:
     first = tl.program_id(1).to(tl.int64) * nodes
     row, column = tl.program_id(0) * ROWS + tl.arange(0, ROWS)[:, None], tl.arange(0, COLUMNS)[None, :]
@@ -95,7 +100,15 @@ def _terms(
         hx += value * tl.load(w + 3)
         hy += value * tl.load(w + 4)
     token = first + node
-    ux, uy = tl.load(local + 3 * token), tl.load(local + 3 * token + 1)
+    up, axes = up + 3 * tl.program_id(1), axes + 9 * node
+    ux, uy, height = _dot(up, axes), _dot(up, axes + 3), _dot(up, axes + 6)
+    scale = tl.rsqrt(ux * ux + uy * uy + _NEAR_POLE)
+    ux, uy = ux * scale, uy * scale
+    tl.store(uphill + 2 * token, ux, row < nodes)
+    tl.store(uphill + 2 * token + 1, uy, row < nodes)
+    last = 5 * C + tl.arange(0, 16)[None, :]  # the height, then ones for the bias and the padding
+    tail = tl.where(last == 5 * C, height, 1.0)
+    tl.store(all_terms + token * WIDTH + last, tail, (row < nodes) & (last < WIDTH))
     to, across = all_terms + token * WIDTH + column, gy * ux - gx * uy
     tl.store(to, read(x + token * C + column, inside), inside)
     tl.store(to + C, laplacian, inside)
@@ -107,8 +120,8 @@ def _terms(
 
 @triton.jit(do_not_specialize=["nodes"])
 def _gradients(
-    d_x: tl.tensor, local: tl.tensor, neighbours: tl.tensor, returning: tl.tensor, d_terms: tl.tensor,
-    signs: tl.tensor, nodes: tl.tensor, K: tl.constexpr, C: tl.constexpr, WIDTH: tl.constexpr,
+    d_x: tl.tensor, neighbours: tl.tensor, returning: tl.tensor, d_terms: tl.tensor, signs: tl.tensor,
+    uphill: tl.tensor, nodes: tl.tensor, K: tl.constexpr, C: tl.constexpr, WIDTH: tl.constexpr,
     ROWS: tl.constexpr, COLUMNS: tl.constexpr,
 ) -> None:
     """Each node gathers from those that read it, which are its own neighbours."""
@@ -118,7 +131,7 @@ def _gradients(
     total = read(d_terms + (first + node) * WIDTH + column, inside)
     for k in range(K):
         other, w = first + tl.maximum(tl.load(neighbours + node * K + k), 0), returning + (node * K + k) * 5
-        ux, uy = tl.load(local + 3 * other), tl.load(local + 3 * other + 1)
+        ux, uy = tl.load(uphill + 2 * other), tl.load(uphill + 2 * other + 1)
         at = d_terms + other * WIDTH + column
         wx, wy = tl.load(w + 1), tl.load(w + 2)
         bend = (ux * ux - uy * uy) * tl.load(w + 3) + 2 * ux * uy * tl.load(w + 4)
