@@ -101,6 +101,8 @@ def main() -> None:
     time_step("paper", "small")
     time_step("paper", "small", consistency_weight=0)
     time_step("steered", "small", profile=options.profile)
+    time_step("upright", "small", recipe="fast", profile=options.profile)
+    time_step("upright", "full", recipe="fast")
     for rank in (5, 6, 7):
         time = milliseconds(partial(so3.Rooms(16, rank=rank).batch, range(16), device=CUDA), together=5)
         print(f"16 rooms at rank {rank}: {time:.2f} ms")

@@ -4,7 +4,8 @@
 
 The rows are the six of the paper's Table 1, the steered model's switches, a planar U-Net, and the baseline
 and the U-Net trained under any rotation. The result, OUT/ablation.json, becomes data/results/evidence.json.
-The same command again resumes, and commands with other --rows or --seeds add to the same file.
+The same command again resumes, and commands with other --rows or --seeds add to the same file. With
+--task depth, in another folder, it becomes data/results/depth.json.
 """
 
 import argparse
@@ -25,6 +26,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--task", choices=("segmentation", "depth"), default="segmentation")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1])
     parser.add_argument("--steps", type=int, default=800)
     parser.add_argument("--batch-size", type=int, default=16)
@@ -38,6 +40,7 @@ def main() -> None:
         so3.Rooms(options.test_rooms, split="test"),
         options.out,
         rows=options.rows,
+        task=so3.Depth() if options.task == "depth" else None,
         seeds=options.seeds,
         rotations=options.rotations,
         steps=options.steps,

@@ -46,6 +46,10 @@ from .geometry import yaw_pitch_roll as yaw_pitch_roll
 from .images.panoramas import Panorama as Panorama
 from .images.panoramas import read_panorama as read_panorama
 from .images.panoramas import sample_panoramas as sample_panoramas
+from .models.adapters import Adapter as Adapter
+from .models.adapters import adapt_elite360d as adapt_elite360d
+from .models.adapters import adapt_heal_swin as adapt_heal_swin
+from .models.adapters import adapt_sfss as adapt_sfss
 from .models.base import Model as Model
 from .models.building import build as build
 from .models.config import ModelConfig as ModelConfig
@@ -70,9 +74,11 @@ from .nn.bias import gauge_bias as gauge_bias
 from .photos.segmentation import Segmentation as Segmentation
 from .photos.segmentation import segment as segment
 from .studies.ablation import ablate as ablate
+from .studies.published import evaluate_as_published as evaluate_as_published
 from .studies.stored import results as results
 from .tasks.base import Task as Task
 from .tasks.base import Turn as Turn
+from .tasks.depth import Depth as Depth
 from .tasks.labels import Classification as Classification
 from .tasks.labels import SemanticSegmentation as SemanticSegmentation
 from .tasks.losses import Sums as Sums

@@ -29,7 +29,7 @@ def component_colours(features: Any, of: Any = None) -> Colours:
 def answers_of(model: so3.Model) -> "Answers":
     task = model.task
     if not isinstance(task, Labelling):
-        return Numbers(model)
+        return Metres(model) if isinstance(task, so3.Depth) else Numbers(model)
     return NodeClasses(model) if task.per_node else OneClass(model)
 
 
@@ -160,3 +160,20 @@ class Numbers(Answers):
     def agreement(self, values: np.ndarray, before: np.ndarray, valid: np.ndarray) -> float:
         reference = before[valid] - (before[valid].mean(axis=0) if self.task.per_node else 0)
         return 100 * max(0.0, 1 - relative_error(values[valid], before[valid], reference, "invariant"))
+
+
+class Metres(Numbers):
+    unit = "m mean error"
+    subject = "the mean error, in metres,"
+    meaning = "The score is the mean error of depth over this picture, so lower is better."
+
+    def paint(self, values: np.ndarray, like: np.ndarray) -> Field:
+        # One far doorway must not take up the whole scale.
+        return Scalars(values.ravel(), "metres", (0, np.ceil(np.nanquantile(like, 0.97))), "viridis_r")
+
+    def mistakes(self, values: np.ndarray, expected: np.ndarray, verb: str) -> tuple[Field, str]:
+        errors = 100 * abs(values.ravel() / expected.ravel() - 1)
+        return Scalars(errors, "% off", (0, 50), "magma"), f"{np.nanmean(errors):.0f}% off on average"
+
+    def text(self, score: float) -> str:
+        return f"{score:.2f}"

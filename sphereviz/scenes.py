@@ -2,7 +2,7 @@
 
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, partial
 from numbers import Integral
 from os import PathLike
@@ -143,7 +143,7 @@ class RoomScene(SampleScene):
     """A level room of the test split. It is cast once, a rank finer than the model: a cast for every frame
     would cost as much as a forward pass."""
 
-    classes = so3.INDOOR_CLASSES
+    classes: tuple[str, ...] = so3.INDOOR_CLASSES
     up = np.array([0.0, 0.0, 1.0])
 
     def __init__(self, index: int) -> None:
@@ -154,15 +154,29 @@ class RoomScene(SampleScene):
     def has_truth_for(self, model: so3.Model) -> bool:
         return isinstance(model.task, so3.SemanticSegmentation) and super().has_truth_for(model)
 
+    def _rooms(self, rank: int) -> so3.Rooms:
+        return so3.Rooms(self._index + 1, rank=rank, max_tilt=0, split="test")
+
     def _source(self, rank: int) -> Nodes:
         if rank not in self._casts:
-            rooms = so3.Rooms(self._index + 1, rank=rank + 1, max_tilt=0, split="test")
-            rgb, labels, _ = rooms[self._index]
+            rgb, labels, _ = self._rooms(rank + 1)[self._index]
             self._casts[rank] = rgb.numpy(), labels.numpy()
         return self._casts[rank]
 
     def _for_display(self) -> Nodes:
         return self._source(PICTURE_RANK - 1)
+
+
+class MeasuredRoomScene(RoomScene):
+    """With its depths for the truth."""
+
+    classes = ()
+
+    def has_truth_for(self, model: so3.Model) -> bool:
+        return isinstance(model.task, so3.Depth)
+
+    def _rooms(self, rank: int) -> so3.Rooms:
+        return super()._rooms(rank).with_depth()
 
 
 class PhotoScene(Scene):
@@ -211,9 +225,12 @@ def _shrunk(photo: Image.Image, rank: int) -> Image.Image:
 class Shelf:
     """Scenes by name: some test rooms, the sample panoramas and whatever is added. Each opens when used."""
 
-    def __init__(self) -> None:
+    def __init__(self, models: Collection[so3.Model] = ()) -> None:
+        """The rooms have the truth that `models` are after."""
+        want_depth = models and all(isinstance(model.task, so3.Depth) for model in models)
+        self._room = MeasuredRoomScene if want_depth else RoomScene
         self._openers: dict[str, Callable[[], Scene]] = {
-            **{f"room {index}": partial(RoomScene, index) for index in range(_ROOMS_ON_OFFER)},
+            **{f"room {index}": partial(self._room, index) for index in range(_ROOMS_ON_OFFER)},
             **{name: partial(PhotoScene, path, level=True) for name, path in so3.sample_panoramas().items()},
         }
         self._open: dict[str, Scene] = {}
@@ -234,7 +251,7 @@ class Shelf:
         if isinstance(source, str) and source in self._openers:
             return source
         if isinstance(source, Integral):
-            self._openers[f"room {source}"] = partial(RoomScene, int(source))
+            self._openers[f"room {source}"] = partial(self._room, int(source))
             return f"room {source}"
         is_sample = isinstance(source, tuple | list) and not isinstance(source, so3.Panorama)
         scene = SampleScene(as_sample(source)) if is_sample else PhotoScene(source)

@@ -42,7 +42,7 @@ MAY_IMPORT = {
         "models.fit",
         "models.prediction",
     },
-    "studies": {"datasets", "tasks", "models", "training"},
+    "studies": {"images", "datasets", "tasks", "models", "training"},
     "photos": {"geometry", "ops", "images", "nn", "tasks", "models"},
 } | {name: set() for name in FOUNDATION}
 VIEWERS = {"sphereviz", "IPython", "anywidget", "ipywidgets", "jupyterlab", "matplotlib", "plotly", "pyvista"}

@@ -11,6 +11,7 @@ from .. import limits
 
 if TYPE_CHECKING:
     from ..datasets.base import SphereDataset
+    from ..training.evaluation import Draw
 
 Split = Literal["train", "val", "test"]
 _ROOM_COUNTS = {"train": 2000, "val": 50, "test": 100}
@@ -30,6 +31,9 @@ class DataOptions:
         Stanford2D3D: the official fold. It is 1 unless --lists is given.
     lists
         Stanford2D3D: the folder that holds the paper's stanford2d3d_{train,val,test}.txt.
+    published
+        Stanford2D3D: a copy of the authors' repository. It sets their lists, tilts and fixed mask, and for
+        scoring their split and their ten rotations.
     pose35
         Stanford2D3D or a folder: tilt each panorama by its Pose35 rotation while reading it.
     ignore
@@ -45,6 +49,7 @@ class DataOptions:
     data: str | None = None
     fold: Literal[1, 2, 3] | None = None
     lists: Path | None = None
+    published: Path | None = None
     pose35: bool = False
     ignore: int | None = None
     level: bool = False
@@ -54,6 +59,16 @@ class DataOptions:
     def __post_init__(self) -> None:
         if self.count is not None:
             limits.whole_number("--count", self.count, 1, limits.PANORAMAS)
+        if self.published is not None and self.data_seed:
+            raise ValueError("--data-seed does not go with --published, whose tilts are those of seed 0")
+
+    def stress_test(
+        self, split: Split | None, rotations: int | None, draw: "Draw | None" = None
+    ) -> tuple[Split, int, "Draw"]:
+        """What to score, and under which rotations, where the command line has left that open."""
+        if self.published is None:
+            return split or "test", 30 if rotations is None else rotations, draw or "paper"
+        return split or "val", 10 if rotations is None else rotations, draw or "published"
 
     @property
     def _root(self) -> Path:
@@ -77,6 +92,8 @@ class DataOptions:
             return Rooms(count, seed=self.data_seed, rank=rank, split=split)
         if kind == "earth":
             return Earth(split, count=self.count, seed=self.data_seed, rank=rank)
+        if self.published is not None:
+            return Stanford2D3D.as_published(self._root, self.published, split, rank)
         if kind == "Stanford2D3D":
             return Stanford2D3D(
                 self._root, split, fold=self.fold, lists=self.lists, pose35_seed=pose35, rank=rank
@@ -96,7 +113,7 @@ class DataOptions:
         from .. import LabelledFolder
 
         kind = self._kind()
-        if kind == "Stanford2D3D" and self.lists is None:
+        if kind == "Stanford2D3D" and self.lists is None and self.published is None:
             return None
         if kind == "a folder" and "val" not in LabelledFolder.splits(self._root):
             return None
@@ -115,11 +132,13 @@ class DataOptions:
             kind, allowed = root.name, {"count"}
         elif not root.is_dir():
             raise ValueError(f"--data is rooms, earth or a folder, and there is no folder {root}")
+        elif is_stanford2d3d(root) and self.published is not None:
+            kind, allowed = "Stanford2D3D with --published", {"published"}
         elif is_stanford2d3d(root):
             kind, allowed = "Stanford2D3D", {"fold", "lists", "pose35"}
         else:
             kind, allowed = "a folder", {"ignore", "level", "pose35"}
-        for option in ("fold", "lists", "pose35", "ignore", "level", "count"):
+        for option in ("fold", "lists", "published", "pose35", "ignore", "level", "count"):
             if option not in allowed and getattr(self, option) is not getattr(DataOptions, option):
                 raise ValueError(f"--{option} does not apply to {kind}")
         return kind

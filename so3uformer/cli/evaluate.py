@@ -7,15 +7,17 @@ from cyclopts import Parameter
 
 from ..training.config import Precision
 from .data import DataOptions, Split
+from .settings import TaskName, check_task
 
 
 def evaluate(
     model: str,
     /,
     *,
-    split: Split = "test",
-    rotations: int = 30,
-    draw: Literal["paper", "uniform"] = "paper",
+    task: TaskName | None = None,
+    split: Split | None = None,
+    rotations: int | None = None,
+    draw: Literal["paper", "uniform", "published"] | None = None,
     seed: int = 0,
     afresh: Annotated[bool, Parameter(negative=())] = False,
     tilt_curve: bool = True,
@@ -24,18 +26,21 @@ def evaluate(
     precision: Precision = "float32",
     data: DataOptions = DataOptions(),  # noqa: B008 (frozen)
 ) -> None:
-    """Print a model's base mIoU, and its scores in the paper's SO(3) stress test.
+    """Print a model's base score, and its scores in an SO(3) stress test.
 
     Parameters
     ----------
     model
         A bundled model's name, or a weights file such as runs/first/last.safetensors.
+    task
+        By default the one that the weights were trained for. Another is refused.
     split
-        The part of the data to score.
+        The part of the data to score; test by default.
     rotations
-        The number of rotations.
+        The number of rotations; 30 by default.
     draw
-        The paper's Euler angles, which are not uniform on SO(3), or uniform rotations.
+        By default Euler angles as the paper describes, which are not uniform on SO(3); or uniform rotations;
+        or the authors' own.
     seed
         The seed of the rotations.
     afresh
@@ -56,6 +61,7 @@ def evaluate(
     from ..training import evaluation
     from ..training.devices import Team, choose_device
 
+    split, rotations, draw = data.stress_test(split, rotations, draw)
     json = json and json.expanduser()
     if (Path(model).expanduser() / "run.json").exists():
         raise ValueError(f"{model} is a run: say which weights, its last.safetensors or best.safetensors")
@@ -64,6 +70,7 @@ def evaluate(
     place = choose_device(device)
     team = Team.join(place)
     network = load(model)
+    check_task(network, task)
     report = evaluation.evaluate(
         network,
         data.open(split, network.config.rank),

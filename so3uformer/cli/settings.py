@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, Annotated, Any, TypedDict, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, get_origin, get_type_hints
 
 from cyclopts import CycloptsError, Parameter, convert
 
 from ..training.config import TrainConfig, check_choice
 
 Overrides = Annotated[tuple[str, ...], Parameter(name="--set")]
+TaskName = Literal["segmentation", "depth"]
 
 if TYPE_CHECKING:
+    from ..models.base import Model
+
     Settings = dict[str, Any] | None
 else:
     # Unlike the dataclass itself, this holds only the options that were given; the preset has the rest.
@@ -43,3 +46,11 @@ def parse_overrides(assignments: Sequence[str], variant: str = "paper") -> dict[
                 f"--set {name} cannot be {text!r}; its default is {getattr(config(), name)}"
             ) from None
     return overrides
+
+
+def check_task(model: "Model", task: TaskName | None) -> None:
+    """Stored weights know their task, so `--task` can only confirm it."""
+    from .. import Depth, SemanticSegmentation
+
+    if task and not isinstance(model.task, Depth if task == "depth" else SemanticSegmentation):
+        raise ValueError(f"--task is {task}, and these weights are for {type(model.task).__name__}")

@@ -5,13 +5,14 @@ from typing import Literal
 
 from .data import DataOptions
 from .errors import INTERRUPTED
-from .settings import Overrides, Settings, parse_overrides
+from .settings import Overrides, Settings, TaskName, check_task, parse_overrides
 
 
 def train(
     *,
     out: Path,
     model: Literal["baseline", "paper", "steered", "upright"] | None = None,
+    task: TaskName | None = None,
     size: Literal["tiny", "small", "full"] | None = None,
     overrides: Overrides = (),
     weights: str | None = None,
@@ -30,6 +31,8 @@ def train(
     model
         The variant to train from scratch; steered by default. upright learns much faster on data with
         a true up.
+    task
+        What it is to give at each node: a class, by default, or metres. Rooms and Stanford2D3D have depth.
     size
         Its size; tiny by default, and full with the paper's preset.
     overrides
@@ -52,24 +55,25 @@ def train(
 
     import torch  # only now, so that a refusal does not wait for it
 
-    from .. import build, load
+    from .. import Depth, build, load
     from ..training.devices import Team
     from ..training.loop import train as train_model
 
     network = None if weights is None else load(weights)
+    if network is not None:
+        check_task(network, task)
     dataset = data.open("train", network.config.rank if network else rank)
     torch.manual_seed(config.seed)
     if network is None:
-        network = build(
-            variant, size, **{"classes": dataset.classes, "ignore_index": dataset.ignore_index} | changes
-        )
-    else:
+        labelling = {"classes": dataset.classes, "ignore_index": dataset.ignore_index}
+        network = build(variant, size, **({"task": Depth()} if task == "depth" else labelling) | changes)
+    elif not isinstance(network.task, Depth):
         network = network.with_classes(dataset.classes, dataset.ignore_index)
 
     run = train_model(network, dataset, preset=config, out=out, validation=data.validation(dataset.rank))
     if Team.current().leads and run.step:
         print(f"last weights: {out / 'last.safetensors'} (step {run.step} of {run.steps})")
         if best := run.best_record:
-            found = f"step {best['step']}, validation {run.metric} {best[run.score_keys[0]]:.1f}"
+            found = f"step {best['step']}, validation {run.metric} {best[run.score_keys[0]]:.3g}"
             print(f"best weights: {out / 'best.safetensors'} ({found})")
     return INTERRUPTED if run.interrupted else 0

@@ -67,6 +67,9 @@ class Selection(Redrawn):
     def at_rank(self, rank: int) -> Self:
         return type(self)(self.whole.at_rank(rank), self.indices)
 
+    def with_depth(self) -> Self:
+        return type(self)(self.whole.with_depth(), self.indices)
+
     @property
     def name(self) -> str:
         return f"part of {self.whole.name}"
@@ -112,6 +115,9 @@ class Joined(SphereDataset):
 
     def at_rank(self, rank: int) -> Self:
         return type(self)([part if part.rank == rank else part.at_rank(rank) for part in self.parts])
+
+    def with_depth(self) -> Self:
+        return type(self)([part.with_depth() for part in self.parts])
 
     @property
     def name(self) -> str:

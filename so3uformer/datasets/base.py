@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from jaxtyping import Float32, Shaped, UInt8
+from jaxtyping import Float32, Shaped
 from torch import Tensor
 from torch.utils.data import Dataset
 
@@ -18,7 +18,7 @@ from ..geometry import RotationLike, to_equirect
 from ..geometry.arrays import as_numpy, is_masked
 from ..integrity import checksum
 
-Picture = tuple[Float32[np.ndarray, "H W 3"], UInt8[np.ndarray, "H W"], Float32[np.ndarray, "3"]]
+Picture = tuple[Float32[np.ndarray, "H W 3"], Shaped[np.ndarray, "H W"], Float32[np.ndarray, "3"]]
 _FINGERPRINTED = 256  # samples
 
 
@@ -78,6 +78,12 @@ class SphereDataset(Dataset[Sample], ABC):
             raise ValueError(
                 f"{self.name} is at rank {self.rank}, and cannot be sampled at the model's rank {rank}"
             )
+        return self
+
+    def with_depth(self) -> "SphereDataset":
+        """The same panoramas with metres for targets, and NaN where there is no depth."""
+        if self.classes:
+            raise ValueError(f"{self.name} has classes, and no depths")
         return self
 
     @property

@@ -27,7 +27,7 @@ def cache_folder() -> Path:
 def cached_nodes(
     sources: Sequence[Path], settings: str, length: int, make: Callable[[], np.ndarray]
 ) -> UInt8[np.ndarray, "length 4"]:
-    """Red, green, blue and label at each node: what `make` gives for these files and settings."""
+    """Four bytes for each node, such as its colour and label: what `make` gives for these files."""
     path = (
         cache_folder()
         / "nodes"

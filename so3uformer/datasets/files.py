@@ -5,8 +5,9 @@ import hashlib
 import os
 import random
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -104,12 +105,17 @@ class FileDataset(SphereDataset):
             rgb, labels = labelled_nodes(*self._tilted(entry), self.rank, self.antialias)
             return np.column_stack([np.rint(rgb * 255).astype(np.uint8), labels])
 
+        return self._cached(entry, self.root / entry.mask, decode)
+
+    def _cached(
+        self, entry: Entry, targets: Path, make: Callable[[], np.ndarray]
+    ) -> UInt8[np.ndarray, "L 4"]:
+        """What `make` gives for the photograph and a file of its `targets`, under this dataset's settings."""
         tilt = None if self.pose35_seed is None else (self.pose35_seed, entry.photo)
         settings = ascii(
             (type(self).__name__, self.label_settings, self.antialias, tilt, self._is_authors_pose35)
         )
-        sources = self.root / entry.photo, self.root / entry.mask
-        return cached_nodes(sources, settings, node_count(self.rank), decode)
+        return cached_nodes((self.root / entry.photo, targets), settings, node_count(self.rank), make)
 
     def _tilted(self, entry: Entry) -> tuple[Image.Image, UInt8[np.ndarray, "height width"]]:
         """Tilting the pictures, not the nodes, gives exactly the samples of a written Pose35 copy."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from numbers import Integral
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import torch
@@ -26,15 +26,18 @@ VERSION = 1
 """Rises whenever an index comes to stand for another picture."""
 
 SPLITS = ("train", "val", "test")
+Array = TypeVar("Array", np.ndarray, torch.Tensor)
 MAX_HEIGHT = 4096
+CATALOGUES = 100  # each one that is used stays in memory, at 3 MB
 
 
 @dataclass
 class Rooms(Redrawn):
     """`count` procedural interiors with the 13 classes of Stanford2D3D, ray-cast when asked for.
 
-    A room depends only on `split`, `seed` and its index, and each split has its own furniture and finishes.
-    It is given a random yaw, and then tilted as in Pose35: about a random axis by up to `max_tilt` degrees.
+    A room depends only on these fields and its index, and each split has its own furniture and finishes.
+    Another `catalogue` gives a split another set of those. A room is given a random yaw, and then tilted as
+    in Pose35: about a random axis by up to `max_tilt` degrees.
     """
 
     count: int
@@ -42,7 +45,9 @@ class Rooms(Redrawn):
     rank: int = 5
     max_tilt: float = 35.0
     split: str = "train"
+    catalogue: int = 0
     sampled_by = ("__getitem__", "sample")
+    _gives_depth = False
 
     def __post_init__(self) -> None:
         node_count(self.rank)
@@ -53,6 +58,7 @@ class Rooms(Redrawn):
             raise ValueError(f"max_tilt must be from 0 to 180 degrees, not {self.max_tilt!r}")
         if self.split not in SPLITS:
             raise ValueError(f"the split must be one of {', '.join(SPLITS)}, not {self.split!r}")
+        self.catalogue = limits.whole_number("the catalogue", self.catalogue, 0, CATALOGUES - 1)
         self.classes, self.ignore_index = INDOOR_CLASSES, 0
 
     def __len__(self) -> int:
@@ -67,9 +73,17 @@ class Rooms(Redrawn):
         other.rank = rank
         return other
 
+    def with_depth(self) -> Self:
+        """With the exact distance along each ray. A window's is that of its pane."""
+        other = copy.copy(self)
+        other._gives_depth, other.classes, other.ignore_index = True, (), None
+        return other
+
     @property
     def fingerprint(self) -> str:
         rooms = f"rooms v{VERSION}: {self.count} {self.split}, seed {self.seed}, tilt {float(self.max_tilt)}"
+        rooms += f", catalogue {self.catalogue}" if self.catalogue else ""
+        rooms += ", depth" if self._gives_depth else ""
         return rooms if self.keeps("fingerprint") else f"{rooms}, as {super().fingerprint}"
 
     def sample(self, index: int, rotation: RotationLike | None = None) -> Sample:
@@ -82,7 +96,7 @@ class Rooms(Redrawn):
         if not isinstance(height, Integral) or not 1 <= height <= MAX_HEIGHT:
             raise ValueError(f"the height must be a whole number from 1 to {MAX_HEIGHT}, not {height!r}")
         scenes, frames = self._stage([index], None if rotation is None else [rotation])
-        rgb, labels = cast(scenes, self._catalogue, frames, pixel_rays(height))
+        rgb, labels = self._wanted(*cast(scenes, self._catalogue, frames, pixel_rays(height)))
         return rgb.reshape(height, -1, 3), labels.reshape(height, -1), frames[0, 2]
 
     def batch(
@@ -101,15 +115,21 @@ class Rooms(Redrawn):
         if device.type == "cuda" and _has_numba_cuda():
             from ..rooms.cuda import cast_nodes
 
-            return Sample(
-                *cast_nodes(scenes, SPLITS.index(self.split), frames, self.rank, device), upload(up, device)
-            )
-        arrays = *cast(scenes, self._catalogue, frames, node_rays(self.rank)), up
+            fields = cast_nodes(scenes, self._catalogue_seed, frames, self.rank, device)
+            return Sample(*self._wanted(*fields), upload(up, device))
+        arrays = *self._wanted(*cast(scenes, self._catalogue, frames, node_rays(self.rank))), up
         return Sample(*(torch.from_numpy(array).to(device) for array in arrays))
+
+    def _wanted(self, rgb: Array, labels: Array, depths: Array) -> tuple[Array, Array]:
+        return rgb, depths if self._gives_depth else labels
+
+    @property
+    def _catalogue_seed(self) -> int:
+        return self.catalogue * len(SPLITS) + SPLITS.index(self.split)
 
     @property
     def _catalogue(self) -> np.ndarray:
-        return draw_catalogue(SPLITS.index(self.split))
+        return draw_catalogue(self._catalogue_seed)
 
     def _stage(
         self, indices: Iterable[int], rotations: Iterable[RotationLike] | None

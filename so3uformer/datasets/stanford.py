@@ -2,24 +2,36 @@
 
 import hashlib
 import re
+from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
-from jaxtyping import Bool, Float, UInt8
+import torch
+from jaxtyping import Bool, Float, Float32, UInt8
 from PIL import Image
 
+from ..atomic import real_path
 from ..classes import INDOOR_CLASSES, UNLABELLED
-from ..geometry import rotate_equirect
+from ..geometry import rotate_equirect, to_sphere
 from ..images.panoramas import StrPath, decode, invalidate, open_photo
+from ..images.sampling import photo_nodes, resize_labels
 from ..jsonfiles import read_json
+from .base import Sample, SphereDataset
+from .batch import map_files
 from .files import Entry, FileDataset
-from .pose35 import pose35_rotation
+from .pose35 import AUTHORS_RECORD, pose35_rotation, read_record
 from .text import read_lines
 
 AREAS = ("1", "2", "3", "4", "5a", "5b", "6")
 TEST_AREAS = {1: ("5a", "5b"), 2: ("2", "4"), 3: ("1", "3", "6")}
 LABELS_FILE = "assets/semantic_labels.json"
+AUTHORS_MASK = "stanford2d3d_mask_pretty.png"
+AUTHORS_REPOSITORY = "the zhuqinfeng1999/SO3UFormer repository on GitHub"
 NO_DATA = 0x0D0D0D
+FARTHEST = 10.0
+"""Metres. Published depth scores on this dataset leave out what is further away."""
+_PER_METRE, _NO_DEPTH = 512, 65535
 
 
 class Stanford2D3D(FileDataset):
@@ -31,6 +43,8 @@ class Stanford2D3D(FileDataset):
         fold: The official fold, 1 unless `lists` is given. They test on areas 5, 2+4 and 1+3+6.
         lists: The folder that holds the paper's `stanford2d3d_{train,val,test}.txt`.
         pose35_seed: If given, each panorama is tilted by its Pose35 rotation for this seed.
+        mask: A black and white picture that marks the invalid region of every panorama, after any tilt, as
+            in the authors' code. By default each one's own black caps are invalid, and turn with it.
     """
 
     classes = INDOOR_CLASSES
@@ -44,13 +58,16 @@ class Stanford2D3D(FileDataset):
         fold: int | None = None,
         lists: StrPath | None = None,
         pose35_seed: int | None = None,
+        mask: StrPath | None = None,
         rank: int = 7,
     ) -> None:
         super().__init__(root, rank=rank, level=True, antialias=False, pose35_seed=pose35_seed)
         if fold is not None and lists is not None:
             raise ValueError("give a fold or list files, not both")
         self._class_of = _class_table(self.root / LABELS_FILE)
-        self._settings = hashlib.sha256(self._class_of.tobytes()).hexdigest()
+        self._shown = None if mask is None else _read_fixed_mask(Path(mask).expanduser())
+        masking = b"" if self._shown is None else self._shown.tobytes()
+        self._settings = hashlib.sha256(self._class_of.tobytes() + masking).hexdigest()
         if split is None:
             photos = [photo for area in AREAS for photo in self._area(area)]
         elif lists is None:
@@ -64,12 +81,28 @@ class Stanford2D3D(FileDataset):
             if not (self.root / entry.mask).is_file():
                 raise FileNotFoundError(f"{self.root / entry.mask} is missing, and its photograph is there")
 
+    @classmethod
+    def as_published(cls, root: StrPath, repository: StrPath, split: str = "val", rank: int = 7) -> Self:
+        """Pose35 as the authors read it. `repository` holds their list files and their mask, at any depth.
+
+        `root` may be Stanford2D3D itself, or a Pose35 copy with seed 0, theirs or ours.
+        """
+        listed, mask = (_find(repository, name) for name in (f"stanford2d3d_{split}.txt", AUTHORS_MASK))
+        record = read_record(place := real_path(root))
+        if record and record["seed"]:
+            raise ValueError(f"{root} was tilted with seed {record['seed']}, and the paper's Pose35 with 0")
+        is_tilted = record or (place / AUTHORS_RECORD).is_file()
+        return cls(
+            root, split, lists=listed.parent, pose35_seed=None if is_tilted else 0, mask=mask, rank=rank
+        )
+
     @property
     def label_settings(self) -> str:
         return self._settings
 
     def read(self, entry: Entry) -> tuple[Image.Image, UInt8[np.ndarray, "height width"]]:
-        photo, path = open_photo(self.root / entry.photo), self.root / entry.mask
+        path, source = self.root / entry.mask, self.root / entry.photo
+        photo = open_photo(source) if self._shown is None else decode(source).convert("RGB")
         semantic = decode(path)
         if semantic.size != photo.size or semantic.mode not in ("RGB", "RGBA", "P"):
             raise ValueError(f"{path} is not a colour picture of the size of its photograph")
@@ -79,8 +112,38 @@ class Stanford2D3D(FileDataset):
         past = index[index >= len(self._class_of) - 1]
         if (past != NO_DATA).any():
             raise ValueError(f"{path} holds index {past[past != NO_DATA][0]}, past the end of {LABELS_FILE}")
-        tilt = pose35_rotation(entry.photo) if self._is_authors_pose35 else None
-        return _without_caps(photo, tilt), self._class_of.take(index, mode="clip")
+        if self._shown is None:
+            photo = _without_caps(photo, pose35_rotation(entry.photo) if self._is_authors_pose35 else None)
+        return photo, self._class_of.take(index, mode="clip")
+
+    def _tilted(self, entry: Entry) -> tuple[Image.Image, UInt8[np.ndarray, "height width"]]:
+        photo, labels = super()._tilted(entry)
+        if self._shown is None:
+            return photo, labels
+        shown = resize_labels(self._shown, photo.size)
+        return Image.fromarray(np.asarray(photo) * shown[..., None]), np.where(shown, labels, UNLABELLED)
+
+    def with_depth(self, farthest: float = FARTHEST) -> "StanfordDepth":
+        """With the depths of pano/depth/, up to `farthest` metres."""
+        return StanfordDepth(self, farthest)
+
+    def depth_nodes(self, entry: Entry) -> Float32[np.ndarray, " L"]:
+        """Metres from the nearest pixel, turned with the picture. NaN where either has no data."""
+        path = self.root / str(entry.depth)
+
+        def read() -> np.ndarray:
+            if (picture := decode(path)).mode not in ("I;16", "I") or picture.width != 2 * picture.height:
+                raise ValueError(f"{path} is not a 16-bit depth panorama")
+            steps, rotation = np.asarray(picture), self._rotation(entry)
+            steps = to_sphere(steps if rotation is None else rotate_equirect(steps, rotation), self.rank)
+            known = (
+                photo_nodes(self._tilted(entry)[0], self.rank, False)[1] & (steps > 0) & (steps != _NO_DEPTH)
+            )
+            if self._shown is not None:
+                known &= to_sphere(self._shown, self.rank) > 0
+            return np.where(known, steps / _PER_METRE, np.nan).astype("<f4")[:, None].view(np.uint8)
+
+        return self._cached(entry, path, read).view("<f4")[:, 0]
 
     def _area(self, area: str) -> list[str]:
         photos = (self.root / f"area_{area}/pano/rgb").glob("camera_*_rgb.png")
@@ -99,6 +162,41 @@ class Stanford2D3D(FileDataset):
         return [photo for photos in areas.values() for photo in photos]
 
 
+class StanfordDepth(SphereDataset):
+    """What `Stanford2D3D.with_depth` gives."""
+
+    def __init__(self, labelled: Stanford2D3D, farthest: float) -> None:
+        if not farthest > 0:
+            raise ValueError(f"farthest is a distance in metres, above 0, not {farthest!r}")
+        self.labelled, self.farthest, self.rank = labelled, float(farthest), labelled.rank
+        for entry in labelled.entries:
+            if not (path := labelled.root / str(entry.depth)).is_file():
+                raise FileNotFoundError(f"{path} is missing, and its photograph is there")
+
+    def __len__(self) -> int:
+        return len(self.labelled)
+
+    def __getitem__(self, index: int) -> Sample:
+        self.fingerprint  # noqa: B018 (names any bad file now)
+        metres = torch.tensor(self.labelled.depth_nodes(self.labelled.entries[index]))
+        return self.labelled[index]._replace(labels=metres.where(metres <= self.farthest, torch.nan))
+
+    def at_rank(self, rank: int) -> Self:
+        return self if rank == self.rank else type(self)(self.labelled.at_rank(rank), self.farthest)
+
+    @property
+    def name(self) -> str:
+        return f"Stanford2D3D to {self.farthest:g} m"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        def digest(entry: Entry) -> bytes:
+            return hashlib.sha256(self.labelled.depth_nodes(entry).tobytes()).digest()
+
+        depths = b"".join(map_files(digest, self.labelled.entries, "Decoding depth"))
+        return f"{self.name}, {hashlib.sha256(depths + self.labelled.fingerprint.encode()).hexdigest()[:16]}"
+
+
 def is_stanford2d3d(root: StrPath) -> bool:
     return any(Path(root).expanduser().glob("area_*/pano"))
 
@@ -106,6 +204,25 @@ def is_stanford2d3d(root: StrPath) -> bool:
 def sibling(photo: str, kind: str) -> str:
     """The path of the "semantic" or "depth" picture that goes with a photograph."""
     return photo.replace("/pano/rgb/", f"/pano/{kind}/").removesuffix("rgb.png") + f"{kind}.png"
+
+
+def _find(repository: StrPath, name: str) -> Path:
+    found = sorted(Path(repository).expanduser().rglob(name))
+    if not found:
+        raise FileNotFoundError(f"there is no {name} in {repository}; it is in {AUTHORS_REPOSITORY}")
+    if len({path.read_bytes() for path in found}) > 1:
+        raise ValueError(f"{repository} holds several {name} that differ: {', '.join(map(str, found))}")
+    return found[0]
+
+
+def _read_fixed_mask(path: Path) -> UInt8[np.ndarray, "H W"]:
+    """1 where panoramas are valid, which is whichever colour covers the equator."""
+    lit = np.asarray(decode(path).convert("L")) > 0
+    if lit.shape[1] != 2 * len(lit):
+        raise ValueError(
+            f"{path} is {lit.shape[1]}×{len(lit)}, and a panorama's mask is twice as wide as high"
+        )
+    return (lit if lit[len(lit) // 2].mean() >= 0.5 else ~lit).astype(np.uint8)
 
 
 def _listed(path: Path, root: Path) -> list[str]:

@@ -149,10 +149,11 @@ def random_rotations(count: int, seed: int | np.random.Generator = 0) -> Rotatio
     return _rotation().from_quat(np.random.default_rng(seed).normal(size=(count, 4)))
 
 
-def stress_rotations(count: int, seed: int | np.random.Generator = 0) -> Rotation:
+def stress_rotations(count: int, seed: int | np.random.Generator | np.random.RandomState = 0) -> Rotation:
     """The paper's stress test: "zyx" Euler angles, uniform up to (360°, 180°, 360°). Not uniform on SO(3)."""
     limits.whole_number("the count of rotations", count, 0, limits.PANORAMAS)
-    angles = np.random.default_rng(seed).uniform(0, (360, 180, 360), size=(count, 3))
+    rng = seed if isinstance(seed, np.random.RandomState) else np.random.default_rng(seed)
+    angles = rng.uniform(0, (360, 180, 360), size=(count, 3))
     return _rotation().from_euler("zyx", angles, degrees=True)
 
 

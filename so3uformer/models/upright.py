@@ -34,7 +34,9 @@ class UprightNet(UpFirst):
             for s, depth in enumerate(config.decoder_depths)
             if depth
         )
-        self.head = Linear(widths[self.last], self.task.outputs, std=widths[self.last] ** -0.5)
+        # Wild first answers do a softmax no harm, unlike a square or an exponential.
+        spread = widths[self.last] ** -0.5 * (1 if config.classes else 0.1)
+        self.head = Linear(widths[self.last], self.task.outputs, std=spread)
         self.to_nodes = GuidedLift(rank - 1, widths[0]) if self.last and self.task.per_node else None
         self.mean = None if self.task.per_node else AreaMean(rank - self.last)
 

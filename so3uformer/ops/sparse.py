@@ -60,7 +60,7 @@ def sparse_tables(matrix: "csr_array") -> Arrays:
 def _padded_rows(matrix: "csr_array") -> tuple[np.ndarray, np.ndarray]:
     """Each row's columns and values, padded at the end with -1 and 0."""
     lengths = np.diff(matrix.indptr)
-    filled = np.arange(lengths.max()) < lengths[:, None]
+    filled = np.arange(lengths.max(initial=1)) < lengths[:, None]
     index, weight = np.full(filled.shape, -1, np.int32), np.zeros(filled.shape)
     index[filled], weight[filled] = matrix.indices, matrix.data
     return index, weight

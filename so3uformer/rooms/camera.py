@@ -22,8 +22,9 @@ def render_ray(
     footprint: float,
     rgb: Record,
     labels: Record,
+    depths: Record,
 ) -> None:
-    """Fill one entry of `rgb` (rooms, rays, 3) and `labels` (rooms, rays).
+    """Fill one entry of `rgb` (rooms, rays, 3) and of `labels` and `depths` (rooms, rays).
 
     `frames` (rooms, 3, 3) take `directions` (rays, 3) into each room's axes. Rays are cast in the given
     `order`, and are `footprint` radians apart. With a footprint of 0 the result is one ray's linear radiance.
@@ -54,7 +55,7 @@ def render_ray(
                 latest = _shoulder(scene, r), _shoulder(scene, g), _shoulder(scene, b)
         if tap == 0:
             first, first_surface = latest, surface
-            labels[room, ray] = label
+            labels[room, ray], depths[room, ray] = label, distance
         total = along(total, first if surface == first_surface else latest, 0.25)
     store(rgb[room, ray], _develop(scene, total, d, footprint) if footprint > 0.0 else first)
 

@@ -32,6 +32,7 @@ def render_rays(
     footprint: float,
     rgb: Any,
     labels: Any,
+    depths: Any,
 ) -> None:
     """The kernel. Records arrive as bytes, since torch owns all the memory."""
     i = cuda.grid(1)
@@ -46,6 +47,7 @@ def render_rays(
             footprint,
             rgb,
             labels,
+            depths,
         )
 
 
@@ -64,17 +66,18 @@ def cast_nodes(
     frames: Float32[np.ndarray, "rooms 3 3"],
     rank: int,
     device: torch.device,
-) -> tuple[Float32[Tensor, "rooms nodes 3"], UInt8[Tensor, "rooms nodes"]]:
+) -> tuple[Float32[Tensor, "rooms nodes 3"], UInt8[Tensor, "rooms nodes"], Float32[Tensor, "rooms nodes"]]:
     """As `render.cast`, queued on torch's current stream."""
     hooks.restore_row_stack()
     rays = node_rays(rank)
     rgb = torch.empty(len(scenes), len(rays.order), 3, dtype=torch.float32, device=device)
     labels = torch.empty(rgb.shape[:2], dtype=torch.uint8, device=device)
+    depths = rgb.new_empty(labels.shape)
     with torch.cuda.device(rgb.device):
         catalogue, directions, order = _constants(catalogue_seed, rank, rgb.device)
-        tensors = upload(scenes.view(np.uint8), rgb.device), upload(frames, rgb.device), rgb, labels
+        tensors = upload(scenes.view(np.uint8), rgb.device), upload(frames, rgb.device), rgb, labels, depths
         rooms, turns, *outputs = (cuda.as_cuda_array(tensor, sync=False) for tensor in tensors)
         stream = cuda.external_stream(torch.cuda.current_stream().cuda_stream)
         launch = _kernel[-(-labels.numel() // _THREADS), _THREADS, stream]
         launch(rooms, catalogue, turns, directions, order, rays.footprint, *outputs)
-    return rgb, labels
+    return rgb, labels, depths

@@ -41,12 +41,18 @@ def pixel_rays(height: int) -> Rays:
 
 def cast(
     scenes: np.ndarray, catalogue: np.ndarray, frames: Float32[np.ndarray, "rooms 3 3"], rays: Rays
-) -> tuple[Float32[np.ndarray, "rooms rays 3"], UInt8[np.ndarray, "rooms rays"]]:
-    """Colours and labels along `frames @ direction` in each scene."""
+) -> tuple[
+    Float32[np.ndarray, "rooms rays 3"], UInt8[np.ndarray, "rooms rays"], Float32[np.ndarray, "rooms rays"]
+]:
+    """Colours, labels and distances in metres along `frames @ direction` in each scene."""
     shape = len(scenes), len(rays.order)
-    rgb, labels = np.empty((*shape, 3), np.float32), np.empty(shape, np.uint8)
-    parallel_for(_render, labels.size, scenes, catalogue, frames, *rays, rgb, labels, grain=128)
-    return rgb, labels
+    rgb, labels, depths = (
+        np.empty((*shape, 3), np.float32),
+        np.empty(shape, np.uint8),
+        np.empty(shape, np.float32),
+    )
+    parallel_for(_render, labels.size, scenes, catalogue, frames, *rays, rgb, labels, depths, grain=128)
+    return rgb, labels, depths
 
 
 def build_scenes(keys: UInt64[np.ndarray, " rooms"], catalogue: np.ndarray) -> np.ndarray:
@@ -55,7 +61,7 @@ def build_scenes(keys: UInt64[np.ndarray, " rooms"], catalogue: np.ndarray) -> n
     scenes["state"] = keys
     parallel_for(_lay_out, len(scenes), scenes, catalogue, grain=4)
     frames = np.tile(np.eye(3, dtype=np.float32), (len(scenes), 1, 1))
-    radiance, _ = cast(scenes, catalogue, frames, node_rays(1)._replace(footprint=np.float32(0)))
+    radiance, *_ = cast(scenes, catalogue, frames, node_rays(1)._replace(footprint=np.float32(0)))
     # A mean of square roots is not thrown by a window, and only part of a colour cast is taken out.
     mean = np.sqrt(radiance.clip(1e-4)).mean(axis=1) ** 2
     grey = mean.mean(axis=1, keepdims=True)

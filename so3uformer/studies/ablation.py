@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import torch
@@ -16,13 +16,16 @@ from ..datasets.base import SphereDataset
 from ..jsonfiles import plain, read_json, write_json
 from ..models.base import Model
 from ..models.config import preset as preset_config
+from ..models.levelled import LevelledUNet
 from ..models.network import SO3UFormer
 from ..models.planar import PlanarConfig, PlanarUNet
 from ..models.settings import Settings
 from ..models.upright import UprightNet
+from ..tasks.base import Task
 from ..tasks.labels import SemanticSegmentation
 from ..training.config import TrainConfig, check_choice, configure
 from ..training.devices import Team, choose_device
+from ..training.evaluation import Draw
 from ..training.feed import Feed
 from ..training.folder import check_same
 from ..training.loop import check_batch, train
@@ -41,7 +44,7 @@ class Row:
     settings: dict[str, Any] = field(default_factory=dict)
 
 
-_NETWORKS: dict[str, type[Model]] = {"planar": PlanarUNet, "upright": UprightNet}
+_NETWORKS: dict[str, type[Model]] = {"planar": PlanarUNet, "levelled": LevelledUNet, "upright": UprightNet}
 _NO_LATITUDE = {"latitude_encoding": False}
 ROWS = {
     "baseline": Row("SphereUFormer baseline", "baseline"),
@@ -57,6 +60,8 @@ ROWS = {
     "planar": Row("planar U-Net", "planar"),
     "augmented": Row("baseline, trained under any rotation", "baseline", settings={"rotate": "any"}),
     "planar-augmented": Row("planar U-Net, trained under any rotation", "planar", settings={"rotate": "any"}),
+    "planar-levelled": Row("planar U-Net, on the picture levelled by an inferred up", "levelled"),
+    "convolutions": Row("steered convolutions, with no up", "upright", {"infer_up": False}),
     "upright": Row("upright convolutions (upright)", "upright"),
 }
 TABLE_1 = tuple(ROWS)[:6]
@@ -70,9 +75,11 @@ def ablate(
     rows: Sequence[str] = TABLE_1,
     seeds: Sequence[int] = (0,),
     size: str = "tiny",
+    task: Task | None = None,
     overrides: dict[str, Any] | None = None,
     validation: SphereDataset | None = None,
     rotations: int = 30,
+    draw: Draw = "paper",
     preset: str | TrainConfig = "fast",
     callback: Callable[[Run], object] | None = None,
     **settings: Any,
@@ -80,7 +87,8 @@ def ablate(
     """Train each row with each seed on `dataset`, and score its last weights on `test`.
 
     The results gather in `out`/ablation.json, beside a folder for each run. The same call again skips what
-    is finished and resumes what is not; a later call may add rows and seeds. `overrides` go to `build`.
+    is finished and resumes what is not; a later call may add rows and seeds. `task`, by default the
+    segmentation of the dataset's classes, and `overrides` go to `build`.
     """
     if isinstance(rows, str) or not (np.iterable(seeds) and len(rows) and len(seeds)):
         raise ValueError("rows and seeds are lists, each with something in it")
@@ -89,17 +97,22 @@ def ablate(
     if "seed" in settings:
         raise ValueError("an ablation takes seeds, not a seed")
     limits.whole_number("rotations", rotations, 0, limits.ROTATIONS)
+    check_choice("draw", draw, get_args(Draw))
     config = configure(preset, **settings)
     seeds = [replace(config, seed=seed).seed for seed in seeds]
     team, dataset = Team.join(device := choose_device(config.device)), as_dataset(dataset)
     shared = {"classes": dataset.classes, "ignore_index": dataset.ignore_index} | (overrides or {})
+    shared |= {} if task is None else {"task": task}
     designs = {name: _design(name, size, shared) for name in rows}
     reference = designs[rows[0]]
     check_batch(config, reference.rank, team)
 
     def fitted(data: SphereDataset) -> SphereDataset:
         feed = Feed(
-            data, reference.rank, SemanticSegmentation(reference.classes, reference.ignore_index), device
+            data,
+            reference.rank,
+            task or SemanticSegmentation(reference.classes, reference.ignore_index),
+            device,
         )
         feed.check_labelled()
         return feed.dataset
@@ -116,6 +129,8 @@ def ablate(
         "size": size,
         "overrides": plain(overrides or {}),
         "rotations": rotations,
+        **({} if draw == "paper" else {"draw": draw}),
+        **({} if task is None else {"task": task.settings()}),
         **{name: value for name, value in config.recipe().items() if name != "seed"},
     }
     path = Path(out).expanduser() / "ablation.json"
@@ -133,7 +148,7 @@ def ablate(
             run = train(model, dataset, preset=recipe, out=folder, validation=validation, callback=callback)
             if run.interrupted:
                 raise KeyboardInterrupt
-            scores = score_fully(model, test, rotations, progress=config.progress)
+            scores = score_fully(model, test, rotations, draw=draw, progress=config.progress)
             if test.fingerprint == dataset.fingerprint:
                 scores = {
                     way: report | {"data": f"{report['data']}, the training data"}
@@ -146,9 +161,9 @@ def ablate(
 
 def _design(name: str, size: str, shared: dict[str, Any]) -> Settings:
     row = ROWS[name]
-    if row.variant == "planar":
+    if row.variant in ("planar", "levelled"):
         like = preset_config("baseline", size, **shared)
-        return PlanarConfig(like.rank, like.classes, like.ignore_index)
+        return PlanarConfig(like.rank, like.classes, like.ignore_index, name=row.variant, task=like.task)
     return preset_config(row.variant, size, **shared | row.switches | {"name": name})
 
 

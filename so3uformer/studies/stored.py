@@ -5,7 +5,8 @@ from typing import Any
 
 from ..bundled import DATA
 from ..jsonfiles import read_json
-from ..tasks.tables import Table, percent
+from ..tasks.report import score_keys
+from ..tasks.tables import Table, figure, percent
 from ..training.config import check_choice
 
 FORMAT = 1
@@ -27,16 +28,18 @@ class Ablation(dict[str, Any]):
 
     def table(self) -> Table:
         """One line for each row, with the scores of its seeds side by side."""
+        metric = next((run["scores"]["resampled"].get("metric") for run in self["runs"]), None) or "mIoU"
+        (base, turned), text = score_keys(metric), percent if metric == "mIoU" else figure
         columns = {
-            "base mIoU": self.scores("base_miou"),
-            "SO(3) mIoU": self.scores("so3_miou"),
-            "SO(3), afresh": self.scores("so3_miou", "afresh"),
+            f"base {metric}": self.scores(base),
+            f"SO(3) {metric}": self.scores(turned),
+            "SO(3), afresh": self.scores(turned, "afresh"),
             "up error (°)": self.scores("up_error"),
         }
         columns = {title: scores for title, scores in columns.items() if scores}
         labels = {run["row"]: run["label"] for run in self["runs"]}
         rows = [
-            [label, *(", ".join(map(percent, scores.get(row, [math.nan]))) for scores in columns.values())]
+            [label, *(", ".join(map(text, scores.get(row, [math.nan]))) for scores in columns.values())]
             for row, label in labels.items()
         ]
         on_training_data = self["setup"]["test"] == self["setup"]["dataset"]

@@ -3,11 +3,12 @@
 from typing import Any
 
 from .base import Task
+from .depth import Depth
 from .labels import Classification, SemanticSegmentation
 from .regression import Regression
 
 BUILT_IN: dict[str, type[Task]] = {
-    kind.__name__: kind for kind in (SemanticSegmentation, Classification, Regression)
+    kind.__name__: kind for kind in (SemanticSegmentation, Classification, Regression, Depth)
 }
 
 

@@ -20,6 +20,7 @@ from ..tasks.metrics import check_labels
 from .feed import Feed
 
 Matrix = Float[np.ndarray, "3 3"]
+_SHIFTED_CLASSES = 3  # chance, or one answer everywhere, does not give so many their neighbour's name
 
 
 class Domain(ABC):
@@ -42,6 +43,9 @@ class Domain(ABC):
     @abstractmethod
     def predict(self, x: Tensor) -> tuple[Tensor, Tensor | None]:
         """The task's answers, and up if the model infers it."""
+
+    def check(self, tally: np.ndarray) -> None:  # noqa: B027
+        """Refuse a result that shows a mistake in how the model was joined to the dataset."""
 
 
 class Nodes(Domain):
@@ -108,12 +112,24 @@ class Pixels(Domain):
         if answer.shape != labels:
             raise ValueError(
                 f"the model must return scores of shape {scores} or labels of shape {labels}, not "
-                f"{tuple(answer.shape)}"
+                f"{tuple(answer.shape)}; so3.Adapter fits a network that has other classes"
             )
         check_labels(
             answer, self.task.outputs, "the model's answer", where=torch.tensor(True, device=self.device)
         )
         return answer.flatten(1), None
+
+    def check(self, tally: np.ndarray) -> None:
+        confusion = tally[0]
+        for shift in -1, 1:
+            shifted = (confusion.argmax(axis=1) == np.arange(len(confusion)) + shift) & confusion.any(axis=1)
+            if shifted.sum() >= _SHIFTED_CLASSES and confusion.trace(shift) > 4 * confusion.trace():
+                row = int((confusion.sum(axis=1) * shifted).argmax())
+                true, answer = self.dataset.classes[row], self.dataset.classes[row + shift]
+                raise ValueError(
+                    f"the model's classes are off by one: it calls {true!r} {answer!r}, and so on for "
+                    f"{shifted.sum() - 1} more. Name its outputs with so3.Adapter"
+                )
 
     def _stack(self, arrays: Any) -> Tensor:
         return torch.from_numpy(np.stack(arrays)).to(self.device)

@@ -24,9 +24,10 @@ from .devices import Team, autocast, choose_device
 from .domains import Domain, Nodes, Pixels
 from .feed import no_label
 
-Draw = Literal["paper", "uniform"]
+Draw = Literal["paper", "uniform", "published"]
 TILTS = (15.0, 35.0, 60.0, 90.0, 135.0, 180.0)
 _AXES_PER_TILT = 2
+_PUBLISHED_SEED = 125
 _POINTS_PER_BATCH = {"cpu": 2**15, "cuda": 2**21}  # a CPU's cache, or enough to keep a GPU busy
 
 
@@ -52,7 +53,8 @@ def evaluate(
             module that it calls is in eval mode meanwhile.
         dataset: A `SphereDataset`, which is resampled to the model's rank, or any torch dataset of (x, y).
         rotations: How many to draw, or the rotations themselves.
-        draw: "paper" draws Euler angles as the paper does, which is not uniform on SO(3); "uniform" is.
+        draw: "paper" draws Euler angles as the paper describes, which is not uniform on SO(3); "uniform" is.
+            "published" takes no seed: its first ten are the very rotations behind the paper's tables.
         tilts: The angles, in degrees about horizontal axes, of the curve against tilt.
         afresh: Ray-cast `Rooms` again under each rotation, instead of resampling them.
         height: Call `model` on images (B, 3, height, 2·height) in [0, 1], and rotate and score those. It
@@ -90,6 +92,7 @@ def evaluate(
     with evaluating(model):
         tallies, errors = _score(domain, [*stress, *tilted], afresh, batch_size, precision, progress)
 
+    domain.check(tallies[0])
     end = 1 + len(stress)
     return domain.task.report(
         model=model.config.name
@@ -150,10 +153,12 @@ def _score(
     return added.cpu().numpy(), errors.cpu().numpy()
 
 
-def _stress_matrices(rotations: Any, draw: Draw, seed: int) -> Float[np.ndarray, "rotations 3 3"]:
+def _stress_matrices(rotations: Any, draw: Draw, seed: Any) -> Float[np.ndarray, "rotations 3 3"]:
     check_choice("draw", draw, get_args(Draw))
     if isinstance(rotations, Real):
         count = limits.whole_number("the number of rotations", rotations, 0, limits.ROTATIONS)
+        if draw == "published":
+            draw, seed = "paper", np.random.RandomState(_PUBLISHED_SEED)
         rotations = (stress_rotations if draw == "paper" else random_rotations)(count, seed) if count else []
     return as_matrices(rotations)
 

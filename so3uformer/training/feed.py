@@ -13,6 +13,7 @@ from ..datasets.base import Sample, SphereDataset, as_sample
 from ..geometry import node_count
 from ..models.base import Model
 from ..tasks.base import Task
+from ..tasks.depth import Depth
 from .augment import turn_batch
 
 Matrices = Float[np.ndarray, "#batch 3 3"]
@@ -22,7 +23,7 @@ class Feed:
     """The dataset at the model's rank, with its targets in the form that the model's task gives them."""
 
     def __init__(self, dataset: Any, rank: int, task: Task, device: torch.device) -> None:
-        dataset = as_dataset(dataset)
+        dataset = as_dataset(dataset).with_depth() if isinstance(task, Depth) else as_dataset(dataset)
         self.task, self.device = task.fit(dataset.classes, dataset.ignore_index), device
         self.dataset: SphereDataset = dataset if dataset.rank == rank else dataset.at_rank(rank)
         self.rank, self._drawer = rank, self.dataset.drawer()

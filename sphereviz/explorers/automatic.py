@@ -1,5 +1,6 @@
 """A default scene that suits its use: the Earth is the easiest globe to read, but models know only rooms."""
 
+from collections.abc import Collection
 from functools import partial
 
 import numpy as np
@@ -14,8 +15,8 @@ _EARTH_GAMMA = 0.6  # its oceans are too dark for a projector
 
 
 class AutomaticShelf(Shelf):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, models: "Collection[so3.Model]" = ()) -> None:
+        super().__init__(models)
         self._openers = {AUTOMATIC: partial(PhotoScene, DATA / "earth" / "earth.jpg"), **self._openers}
 
     def input_for(self, name: str, model: "so3.Model") -> np.ndarray:

@@ -19,7 +19,8 @@ class SceneExplorer(TurningExplorer):
     _new_shelf: type[Shelf] = Shelf
 
     def __init__(self, scene: Any, models: Any, **state: Any) -> None:
-        self.models, self._shelf = {} if models is None else open_models(models), self._new_shelf()
+        self.models = {} if models is None else open_models(models)
+        self._shelf = self._new_shelf(self.models.values())
         super().__init__(scene=self._shelf.add(scene), **state)
 
     def load(self, scene: Any) -> None:

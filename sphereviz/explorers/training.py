@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +43,7 @@ class TrainingMonitor(Explorer):
     def __init__(self, scene: Any, **state: Any) -> None:
         shelf = Shelf()
         self._scene, self._turn = shelf[shelf.add(scene)], so3.yaw_pitch_roll(roll=_TILT)
+        self._room = int(scene) if isinstance(scene, Integral) else None
         self._is_default_scene = scene is FIRST_ROOM
         self._run: Any = None
         self._snapshots: list[_Snapshot] = []
@@ -55,6 +57,9 @@ class TrainingMonitor(Explorer):
         )
         if run is self._run and not is_news and time.monotonic() < self._seen + _SECONDS_APART:
             return
+        if run is not self._run and run.model is not None and self._room is not None:
+            shelf = Shelf([run.model])  # a room's truth depends on the task
+            self._scene = shelf[shelf.add(self._room)]
         snapshot = self._take(run)
         with self._lock:
             kept = [old for old in self._snapshots if old.step < run.step] if run is self._run else []

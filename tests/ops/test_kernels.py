@@ -245,3 +245,9 @@ def test_the_convolutions_operators_pass_opcheck():
     tables = torch.randn(42, 3, 3), torch.tensor(table), weights, weights
     torch.library.opcheck(torch.ops.so3uformer.upright_convolution, (x, torch.randn(2, 3), weight, *tables))
     torch.library.opcheck(torch.ops.so3uformer.steered_products, (first, second, False))
+
+
+def test_a_sparse_map_of_zeros_gives_zeros():
+    from scipy.sparse import csr_array
+
+    assert torch.equal(ops.SparseMap(csr_array((3, 5)))(torch.ones(2, 5, 4)), torch.zeros(2, 3, 4))

@@ -121,3 +121,13 @@ def test_bad_input_is_named(call, message):
 def test_an_index_past_the_end_is_refused():
     with pytest.raises(IndexError, match="no room 3"):
         so3.Rooms(3)[3]
+
+
+def test_no_two_splits_share_a_catalogue_and_the_first_is_the_default():
+    sets = [so3.Rooms(1, rank=2, split=s, catalogue=c) for s in ("train", "val", "test") for c in (0, 1)]
+    assert (
+        len({rooms._catalogue.tobytes() for rooms in sets}) == len({rooms.fingerprint for rooms in sets}) == 6
+    )
+    assert sets[0].fingerprint == "rooms v1: 1 train, seed 0, tilt 35.0"
+    with pytest.raises(ValueError, match="the catalogue"):
+        so3.Rooms(1, catalogue=-1)

@@ -51,13 +51,13 @@ def solid_labels(scene, points):
     return labels
 
 
-def test_labels_agree_with_marching_in_small_steps(scenes):
+def test_labels_and_depths_agree_with_marching_in_small_steps(scenes):
     vaulted, pitched = scenes["spaces"][:, 0]["vaulted"] > 0, scenes["spaces"][:, 0]["pitch"] > 0
     chosen = scenes[[0, 1, 2, vaulted.argmax(), (pitched & ~vaulted).argmax()]]
     rays = node_rays(2)
-    _, labels = cast(chosen, CATALOGUE, level(chosen), rays)
-    steps, agree = np.arange(0, 6, 0.003), []
-    for scene, cast_labels in zip(chosen, labels, strict=True):
+    _, labels, depths = cast(chosen, CATALOGUE, level(chosen), rays)
+    steps, agree, gaps = np.arange(0, 6, 0.003), [], []
+    for scene, cast_labels, cast_depths in zip(chosen, labels, depths, strict=True):
         points = scene["eye"] + steps[:, None] * rays.directions[:, None]
         flat = points.reshape(-1, 3)
         solid, air = (f(scene, flat).reshape(points.shape[:2]) for f in (solid_labels, in_air))
@@ -72,6 +72,8 @@ def test_labels_agree_with_marching_in_small_steps(scenes):
                 overhead = z > 2.3 and in_air(scene, np.array([[x, y, z - 0.02]]))[0]
                 expected = LABEL["ceiling" if overhead else "wall"]
             agree.append(cast_labels[ray] == expected)
+            gaps.append(abs(cast_depths[ray] - steps[stop]))
+    assert np.quantile(gaps, 0.98) < 0.0031
     assert len(agree) > 600
     assert np.mean(agree) > 0.99
 
@@ -87,7 +89,7 @@ def test_sectors_hide_nothing(scenes):
 def test_scenes_fit_their_records_and_have_light(scenes):
     assert scenes["item_count"].max() < MAX_ITEMS
     assert scenes["space_count"].max() <= MAX_SPACES
-    rgb, _ = cast(scenes, CATALOGUE, level(scenes), node_rays(2))
+    rgb, *_ = cast(scenes, CATALOGUE, level(scenes), node_rays(2))
     assert np.isfinite(scenes["gain"]).all()
     assert 0.25 < rgb.mean(axis=(1, 2)).min() < rgb.mean(axis=(1, 2)).max() < 0.85
 

@@ -63,3 +63,16 @@ def test_attention_is_read_wherever_a_module_holds_it():
     assert list(explorer.neighbours) == [n for n in so3.icosphere(2).neighbours(2)[explorer.query] if n >= 0]
     with pytest.raises(ValueError, match=r"holds so3\.nn\.Attention"):
         sphereviz.attention(models=own_model("flow"))
+
+
+def test_a_depth_model_is_scored_against_the_rooms_depths():
+    model = so3.build("steered", "tiny", rank=3, widths=(16, 32), task=so3.Depth())
+    demo = sphereviz.rotation(2, model)
+    truth = so3.Rooms(3, rank=4, max_tilt=0, split="test").with_depth()[2]
+    errors = model.predict(truth.rgb[:642]).values[:, 0] - truth.labels[:642]
+    assert [*demo.scores.values()] == pytest.approx([errors.abs().mean().item()], rel=1e-3)
+    assert demo.frame.rows[0][1].title == "Truth" and sphereviz.plot(demo).axes
+    assert sphereviz.rotation("lobby", model).scores == {"steered": 100}
+    monitor = sphereviz.training()
+    so3.train(model, so3.Rooms(4), steps=1, validation=so3.Rooms(1), callback=monitor, progress=False)
+    assert "Truth" in [panel.title for panel in monitor.frame.rows[0]]
