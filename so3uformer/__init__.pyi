@@ -5,6 +5,7 @@ from .classes import INDOOR_CLASSES as INDOOR_CLASSES
 from .classes import UNLABELLED as UNLABELLED
 from .datasets.base import Sample as Sample
 from .datasets.base import SphereDataset as SphereDataset
+from .datasets.digits import Digits as Digits
 from .datasets.earth import Earth as Earth
 from .datasets.examples import write_folder as write_folder
 from .datasets.examples import write_stanford2d3d as write_stanford2d3d
@@ -67,6 +68,8 @@ from .models.readout import AttentionTerms as AttentionTerms
 from .models.readout import Trace as Trace
 from .models.readout import receptive_field as receptive_field
 from .models.readout import trace as trace
+from .models.spin import SpinConfig as SpinConfig
+from .models.spin import SpinNet as SpinNet
 from .models.upright import UprightNet as UprightNet
 from .models.upright_config import UprightConfig as UprightConfig
 from .models.wrapped import SphereModel as SphereModel
@@ -74,6 +77,7 @@ from .nn.bias import gauge_bias as gauge_bias
 from .photos.segmentation import Segmentation as Segmentation
 from .photos.segmentation import segment as segment
 from .studies.ablation import ablate as ablate
+from .studies.digits import benchmark_digits as benchmark_digits
 from .studies.published import evaluate_as_published as evaluate_as_published
 from .studies.stored import results as results
 from .tasks.base import Task as Task

@@ -14,6 +14,8 @@ class _UnlessOtherClasses(int):
 
 UNKNOWN = _UnlessOtherClasses(0)
 
+DIGIT_CLASSES = tuple("0123456789")
+
 UNLABELLED = 255
 """The label of a node or pixel that takes no part in a loss or a score, whatever the class list."""
 

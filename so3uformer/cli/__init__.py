@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, Parameter
 
-from . import ablate, evaluate, pose35, segment, train
+from . import ablate, digits, evaluate, pose35, segment, train
 from .errors import run
 
 
@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         help="Rotation-robust segmentation of 360° panoramas.",
         default_parameter=Parameter(negative_iterable=(), negative_none=()),
     )
-    for order, module in enumerate([segment, train, evaluate, ablate, pose35]):
+    for order, module in enumerate([segment, train, evaluate, ablate, digits, pose35]):
         name = module.__name__.rpartition(".")[2]
         app.command(getattr(module, name), name=name, sort_key=order)
     return run(app, arguments)

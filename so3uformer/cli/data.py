@@ -25,8 +25,9 @@ class DataOptions:
     Parameters
     ----------
     data
-        The root of Stanford2D3D, a folder with classes.txt, images/ and masks/, `earth`, or by default
-        generated `rooms`. A folder of panoramas with one of those names comes first.
+        The root of Stanford2D3D, a folder with classes.txt, images/ and masks/, one with MNIST's
+        files, `digits`, `earth`, or by default generated `rooms`.
+        A folder of panoramas with one of those names comes first.
     fold
         Stanford2D3D: the official fold. It is 1 unless --lists is given.
     lists
@@ -83,13 +84,16 @@ class DataOptions:
 
     def open(self, split: Split, rank: int) -> "SphereDataset":
         """One split of the data. A folder that has no split subfolders gives all of its panoramas."""
-        from .. import Earth, LabelledFolder, Rooms, Stanford2D3D
+        from .. import Digits, Earth, LabelledFolder, Rooms, Stanford2D3D
+        from ..datasets.idx import holds_idx
 
         kind = self._kind()
         pose35 = self.data_seed if self.pose35 else None
         if kind == "rooms":
             count = _ROOM_COUNTS[split] if self.count is None else self.count
             return Rooms(count, seed=self.data_seed, rank=rank, split=split)
+        if kind == "digits":
+            return Digits(self._root if holds_idx(self._root) else None, split, rank=rank)
         if kind == "earth":
             return Earth(split, count=self.count, seed=self.data_seed, rank=rank)
         if self.published is not None:
@@ -122,6 +126,7 @@ class DataOptions:
 
     def _kind(self) -> str:
         """What `data` names. An option that it would not use is an error, never silently dropped."""
+        from ..datasets.idx import holds_idx
         from ..datasets.layout import holds_panoramas
         from ..datasets.stanford import is_stanford2d3d
 
@@ -130,8 +135,10 @@ class DataOptions:
             self.data in ("rooms", "earth") and not (holds_panoramas(root) or is_stanford2d3d(root))
         ):
             kind, allowed = root.name, {"count"}
+        elif not holds_panoramas(root) and (self.data == "digits" or holds_idx(root)):
+            kind, allowed = "digits", set()
         elif not root.is_dir():
-            raise ValueError(f"--data is rooms, earth or a folder, and there is no folder {root}")
+            raise ValueError(f"--data is rooms, earth, digits or a folder, and there is no folder {root}")
         elif is_stanford2d3d(root) and self.published is not None:
             kind, allowed = "Stanford2D3D with --published", {"published"}
         elif is_stanford2d3d(root):

@@ -1,7 +1,7 @@
 """`so3uformer train`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from .data import DataOptions
 from .errors import INTERRUPTED
@@ -55,7 +55,7 @@ def train(
 
     import torch  # only now, so that a refusal does not wait for it
 
-    from .. import Depth, build, load
+    from .. import Classification, Depth, Digits, build, load
     from ..training.devices import Team
     from ..training.loop import train as train_model
 
@@ -65,7 +65,9 @@ def train(
     dataset = data.open("train", network.config.rank if network else rank)
     torch.manual_seed(config.seed)
     if network is None:
-        labelling = {"classes": dataset.classes, "ignore_index": dataset.ignore_index}
+        labelling: dict[str, Any] = {"classes": dataset.classes, "ignore_index": dataset.ignore_index}
+        if isinstance(dataset, Digits):
+            labelling = {"task": Classification(dataset.classes), "in_channels": 1}
         network = build(variant, size, **({"task": Depth()} if task == "depth" else labelling) | changes)
     elif not isinstance(network.task, Depth):
         network = network.with_classes(dataset.classes, dataset.ignore_index)

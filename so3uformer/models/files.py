@@ -26,6 +26,7 @@ _KINDS = {
     "upright": "so3uformer.models.upright:UprightNet",
     "planar": "so3uformer.models.planar:PlanarUNet",
     "levelled": "so3uformer.models.levelled:LevelledUNet",
+    "spin": "so3uformer.models.spin:SpinNet",
     "module": "so3uformer.models.wrapped:SphereModel",
     "photo": "so3uformer.photos.model:PhotoModel",
 }

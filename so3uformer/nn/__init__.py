@@ -11,6 +11,7 @@ from .dense import LayerNorm, Linear, SphereNorm
 from .layer import Layer
 from .readouts import AreaMean, Direction
 from .scales import GuidedLift, Lift, Pool
+from .spin import SpinConv, SpinSizes, SpinStem
 from .vertical import Vertical
 
 __all__ = [
@@ -27,6 +28,9 @@ __all__ = [
     "Linear",
     "Pool",
     "SphereNorm",
+    "SpinConv",
+    "SpinSizes",
+    "SpinStem",
     "SteeredConv",
     "UprightConv",
     "Vertical",

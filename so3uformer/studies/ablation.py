@@ -8,12 +8,11 @@ from typing import Any, get_args
 
 import numpy as np
 import torch
-from filelock import FileLock
 
 from .. import limits
 from ..datasets.adapters import as_dataset
 from ..datasets.base import SphereDataset
-from ..jsonfiles import plain, read_json, write_json
+from ..jsonfiles import plain
 from ..models.base import Model
 from ..models.config import preset as preset_config
 from ..models.levelled import LevelledUNet
@@ -27,11 +26,10 @@ from ..training.config import TrainConfig, check_choice, configure
 from ..training.devices import Team, choose_device
 from ..training.evaluation import Draw
 from ..training.feed import Feed
-from ..training.folder import check_same
 from ..training.loop import check_batch, train
 from ..training.run import Run
-from .records import describe_run, score_fully
-from .stored import FORMAT, Ablation
+from .records import ResultsFile, describe_run, score_fully
+from .stored import Ablation
 
 
 @dataclass(frozen=True)
@@ -134,11 +132,13 @@ def ablate(
         **{name: value for name, value in config.recipe().items() if name != "seed"},
     }
     path = Path(out).expanduser() / "ablation.json"
-    results = Ablation(team.from_leader(_read(path, setup) if team.leads else None))
+    results = ResultsFile(
+        path, setup, ("row", "seed"), lambda key: (list(ROWS).index(key[0]), key[1]), config
+    )
 
     for seed in seeds:
         for name in rows:
-            if any((run["row"], run["seed"]) == (name, seed) for run in results["runs"]):
+            if results.has(name, seed):
                 continue
             row, design = ROWS[name], designs[name]
             torch.manual_seed(seed)
@@ -155,8 +155,8 @@ def ablate(
                     for way, report in scores.items()
                 }
             entry = {"row": name, "label": row.label, "seed": seed, **describe_run(run), "scores": scores}
-            results = Ablation(team.from_leader(_add(path, setup, entry) if team.leads else None))
-    return results
+            results.add(entry)
+    return Ablation(results.content)
 
 
 def _design(name: str, size: str, shared: dict[str, Any]) -> Settings:
@@ -165,21 +165,3 @@ def _design(name: str, size: str, shared: dict[str, Any]) -> Settings:
         like = preset_config("baseline", size, **shared)
         return PlanarConfig(like.rank, like.classes, like.ignore_index, name=row.variant, task=like.task)
     return preset_config(row.variant, size, **shared | row.switches | {"name": name})
-
-
-def _read(path: Path, setup: dict[str, Any]) -> dict[str, Any]:
-    if not path.exists():
-        return {"format": FORMAT, "setup": setup, "runs": []}
-    stored = read_json(path)
-    check_same(path, stored, {"format": FORMAT})
-    check_same(path, stored.get("setup"), setup)
-    return stored
-
-
-def _add(path: Path, setup: dict[str, Any], entry: dict[str, Any]) -> dict[str, Any]:
-    with FileLock(path.with_name(".lock")):  # another process may be adding other rows
-        results = _read(path, setup) | {"setup": setup}  # an earlier release's lacks the newer settings
-        runs = {(run["row"], run["seed"]): run for run in [*results["runs"], entry]}
-        results["runs"] = [runs[key] for key in sorted(runs, key=lambda k: (list(ROWS).index(k[0]), k[1]))]
-        write_json(path, results)
-    return results

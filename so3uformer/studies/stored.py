@@ -1,6 +1,7 @@
 """Results kept as JSON, which notebooks and docs read instead of training for hours."""
 
 import math
+from abc import ABC, abstractmethod
 from typing import Any
 
 from ..bundled import DATA
@@ -12,7 +13,21 @@ from ..training.config import check_choice
 FORMAT = 1
 
 
-class Ablation(dict[str, Any]):
+class _Shown(dict[str, Any], ABC):
+    @abstractmethod
+    def table(self) -> Table: ...
+
+    def __repr__(self) -> str:
+        return self.table().text()
+
+    def _repr_html_(self) -> str:
+        return self.table().html()
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
+
+
+class Ablation(_Shown):
     """The results of `ablate` as plain data, which displays as a table.
 
     `["runs"]` has one entry for each row and seed; `["setup"]` has what they share.
@@ -45,14 +60,22 @@ class Ablation(dict[str, Any]):
         on_training_data = self["setup"]["test"] == self["setup"]["dataset"]
         return Table(["on the training data, " * on_training_data + "last weights of", *columns], rows)
 
-    def __repr__(self) -> str:
-        return self.table().text()
 
-    def _repr_html_(self) -> str:
-        return self.table().html()
+class DigitTable(_Shown):
+    """The results of `benchmark_digits`. `["runs"]` has one entry for each row and training."""
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(repr(self))
+    def accuracy(self, row: str, training: str, test: str) -> float:
+        """In percent, or NaN if it has not been run. `training` and `test` are "NR" or "R"."""
+        runs = (run for run in self["runs"] if (run["row"], run["training"]) == (row, training))
+        return next((run["accuracy"][test] for run in runs), math.nan)
+
+    def table(self) -> Table:
+        columns, rows = (("NR", "NR"), ("R", "R"), ("NR", "R")), []
+        for row, run in {run["row"]: run for run in self["runs"]}.items():
+            scores = (self.accuracy(row, *column) for column in columns)
+            cells = ("-" if math.isnan(score) else f"{score:.2f}" for score in scores)
+            rows.append([run["label"], f"{run['parameters']:,}", *cells])
+        return Table([f"% right of {self['setup']['split']}", "parameters", *map("/".join, columns)], rows)
 
 
 def results(name: str) -> dict[str, Any]:
@@ -67,4 +90,6 @@ def results(name: str) -> dict[str, Any]:
     paths = {path.stem: path for path in sorted((DATA / "results").glob("*.json"))}
     check_choice("a stored result", name, tuple(paths))
     stored = read_json(paths[name])
-    return Ablation(stored) if "runs" in stored else stored
+    if "runs" not in stored:
+        return stored
+    return DigitTable(stored) if "split" in stored["setup"] else Ablation(stored)

@@ -32,7 +32,7 @@ def take_steps(variant, **settings):
     return torch.stack(terms), torch.nn.utils.parameters_to_vector(model.parameters()).detach()
 
 
-@pytest.mark.parametrize("variant", ["baseline", "paper", "steered", "planar"])
+@pytest.mark.parametrize("variant", ["baseline", "paper", "steered", "planar", "upright"])
 def test_graphed_steps_equal_eager_ones(variant):
     start = torch.nn.utils.parameters_to_vector(tiny(variant).parameters()).detach().cuda()
     (graphed, moved), (eager, expected) = (take_steps(variant, cuda_graph=on) for on in (True, False))
@@ -86,3 +86,14 @@ def test_stored_data_trains_through_workers_with_accumulation_and_recomputation(
         model, Skies(20), steps=60, log_every=10, accumulate=2, checkpoint_blocks=True, progress=False
     )
     assert run.history[-1]["loss"] < run.history[0]["loss"] / 3
+
+
+def test_digits_and_depth_train_as_graphs_on_data_that_is_drawn_there():
+    torch.manual_seed(0)
+    digits, rooms = so3.Digits(warp=True, rotated=True), so3.Rooms(8).with_depth()
+    for data in digits, rooms:
+        on_gpu, on_cpu = (data.batch(range(4), device=name) for name in ("cuda", "cpu"))
+        assert all((a.cpu().float() - b).abs().mean() < 0.01 for a, b in zip(on_gpu, on_cpu, strict=True))
+    for model, data in (so3.SpinNet(), digits), (tiny("upright", task=so3.Depth()), rooms):
+        run = so3.train(model, data, steps=150, batch_size=32, progress=False)
+        assert run.history[-1]["loss"] < run.history[0]["loss"] / 2
