@@ -11,7 +11,8 @@ dependencies:
   - lazy-loader>=0.4
   - numba>=0.61
   - numpy>=2.0
-  - pillow>=11.0
+  - pillow>=11.3
+  - pillow-heif>=1.0
   - safetensors>=0.4
   - scipy>=1.15
   - tqdm>=4.66

@@ -17,7 +17,7 @@ import torch
 from PIL import Image
 
 import so3uformer as so3
-from so3uformer.images.panoramas import decode
+from so3uformer.images.files import decode
 
 COMMAND = [sys.executable, "-m", "so3uformer"]
 STANFORD_SIZE = 1413

@@ -53,10 +53,11 @@ from sphereviz.exercises import your_data as check
 # %%
 SAMPLE = so3.sample_panoramas()["hotel_room"]
 PHOTO = SAMPLE  # or Path("my_room.jpg")
+FOV = None  # for a phone's sweep, the degrees from left to right, such as 180
 
-photo = so3.read_panorama(PHOTO).rgb  # (H, W, 3) in [0, 1]
+photo = so3.read_panorama(PHOTO, fov=FOV)  # .rgb, (H, W, 3) in [0, 1], and .valid, where it shows anything
 turn = so3.yaw_pitch_roll(pitch=40, roll=25)
-tilted = so3.rotate_equirect(photo, turn)
+tilted = photo.rotated(turn)
 result = so3.segment(tilted, model="steered")
 result
 
@@ -67,9 +68,11 @@ result
 # no class for beds, which count as sofas.)
 #
 # The model also reports where up is, fitted to the picture's straight edges, and that is enough to level it.
+# A narrow sweep may have too few, and then `result.up` is `None`.
 
 # %%
-sphereviz.plot({"as given": tilted, "levelled by the inferred up": result.levelled().rgb})
+levelled = {} if result.up is None else {"levelled by the inferred up": result.levelled().rgb}
+sphereviz.plot({"as given": tilted.rgb} | levelled)
 
 # %% [markdown]
 # ### Exercise 10.1: level it yourself
@@ -102,12 +105,14 @@ check.levelling(levelling)
 # The second is what Eq. 19 asks of the logits in training. We weigh the pixels by area, as in lesson 1.
 
 # %%
-up_error = np.degrees(so3.geodesic_distance(result.up, turn.apply([0, 0, 1])))
+up_error = (
+    np.nan if result.up is None else np.degrees(so3.geodesic_distance(result.up, turn.apply([0, 0, 1])))
+)
 same = so3.rotate_equirect(result.labels, turn.inv()) == so3.segment(photo, model="steered").labels
 area = np.sqrt(1 - so3.pixel_directions(len(same))[..., 2] ** 2)
-agreement = np.average(same, weights=area)
+agreement = np.average(same, weights=area * photo.valid)
 
-print(f"up is off by {up_error:.1f}°, and {agreement:.0%} of the sphere keeps its label")
+print(f"up is off by {up_error:.1f}°, and {agreement:.0%} of the picture keeps its label")
 if PHOTO == SAMPLE:
     assert up_error < 2 and agreement > 0.8
 

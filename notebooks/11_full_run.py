@@ -333,15 +333,16 @@ so3.evaluate(run.model, val, rotations=30, progress=FULL)
 # with the highest validation score. Lesson 8 showed why the best should be reported only on *another* split.
 #
 # On a server, use the command line. These train the paper's model on two GPUs, score it, and train all six
-# rows of Table 1. Repeat a command to resume it.
+# rows of Table 1. Repeat a command to resume it. `--published` names a copy of the authors' repository, and
+# takes from it their lists and their fixed mask, so that the scores can be set beside theirs.
 #
 # ```sh
 # torchrun --nproc-per-node 2 -m so3uformer train --model paper --preset paper \
-#     --data Stanford2D3D --lists lists --pose35 --out runs/paper
+#     --data Stanford2D3D --published SO3UFormer --out runs/paper
 # so3uformer evaluate runs/paper/last.safetensors \
-#     --data Stanford2D3D --lists lists --pose35 --split val
+#     --data Stanford2D3D --published SO3UFormer
 # torchrun --nproc-per-node 2 -m so3uformer ablate --preset paper \
-#     --data Stanford2D3D --lists lists --pose35 --split val --out runs/table1
+#     --data Stanford2D3D --published SO3UFormer --out runs/table1
 # ```
 #
 # - **Out of memory?** `--accumulate 4` splits each batch, and `--checkpoint-blocks` recomputes activations.

@@ -74,7 +74,7 @@ from .models.upright import UprightNet as UprightNet
 from .models.upright_config import UprightConfig as UprightConfig
 from .models.wrapped import SphereModel as SphereModel
 from .nn.bias import gauge_bias as gauge_bias
-from .photos.segmentation import Segmentation as Segmentation
+from .photos.result import Segmentation as Segmentation
 from .photos.segmentation import segment as segment
 from .studies.ablation import ablate as ablate
 from .studies.digits import benchmark_digits as benchmark_digits

@@ -31,6 +31,7 @@ FIRST_ROOM = 4
 EYE_LEVEL = [0.0, 8.0, 1.0]
 """A camera that shows a room's floor as well as its ceiling."""
 _ROOMS_ON_OFFER = 8
+_FIELDS_OF_VIEW = (50, 70, 90, 110, *range(120, 361, 30))
 
 Nodes = tuple[Float32[np.ndarray, "nodes channels"], np.ndarray]
 
@@ -182,8 +183,8 @@ class MeasuredRoomScene(RoomScene):
 class PhotoScene(Scene):
     """A panorama with no labels, filtered to each sphere as `segment` filters it."""
 
-    def __init__(self, source: Any, level: bool = False) -> None:
-        photo = as_photo(source)
+    def __init__(self, source: Any, level: bool = False, fov: float | None = None) -> None:
+        photo = as_photo(source, fov)
         # Colours stay multiplied by alpha while they shrink, because `photo_nodes` divides by it.
         self._photo = _shrunk(photo.convert("RGBa") if photo.mode == "RGBA" else photo, PICTURE_RANK)
         self._pixels: dict[int, np.ndarray] = {}
@@ -234,10 +235,11 @@ class Shelf:
             **{name: partial(PhotoScene, path, level=True) for name, path in so3.sample_panoramas().items()},
         }
         self._open: dict[str, Scene] = {}
+        self._on_request: set[str] = set()
 
     @property
     def names(self) -> list[str]:
-        return list(self._openers)
+        return [name for name in self._openers if name in self._open or name not in self._on_request]
 
     def __getitem__(self, name: str) -> Scene:
         if name not in self._openers:
@@ -259,6 +261,17 @@ class Shelf:
         name = _unused(Path(getattr(source, "name", source)).name if is_file else "your scene", self._openers)
         self._openers[name] = lambda: scene
         return name
+
+    def add_sweep(self, name: str, data: bytes) -> dict[int, str]:
+        """The names of a file that is not a whole panorama, by the degrees that it is taken to span."""
+
+        def placed(fov: int) -> Scene:
+            return PhotoScene(io.BytesIO(data), fov=fov)
+
+        names = {fov: _unused(f"{name}, {fov}°", self._openers) for fov in _FIELDS_OF_VIEW}
+        self._openers |= {title: partial(placed, fov) for fov, title in names.items()}
+        self._on_request.update(names.values())
+        return names
 
     def forget(self) -> None:
         """Frees the scenes that can be opened again."""

@@ -41,6 +41,8 @@ class DataOptions:
         A folder: the id in the masks that means "no label".
     level
         A folder: the panoramas are level, so that a model can learn from them where up is.
+    fov
+        A folder: the degrees from left to right of sweeps or photos whose tags do not give them.
     count
         Rooms or Earth: how many panoramas. Rooms have 2000 to train on and 100 to test on.
     data_seed
@@ -54,6 +56,7 @@ class DataOptions:
     pose35: bool = False
     ignore: int | None = None
     level: bool = False
+    fov: float | None = None
     count: int | None = None
     data_seed: int = 0
 
@@ -109,7 +112,13 @@ class DataOptions:
                 file=sys.stderr,
             )
         return LabelledFolder(
-            self._root, part, ignore=self.ignore, level=self.level, pose35_seed=pose35, rank=rank
+            self._root,
+            part,
+            ignore=self.ignore,
+            level=self.level,
+            fov=self.fov,
+            pose35_seed=pose35,
+            rank=rank,
         )
 
     def validation(self, rank: int) -> "SphereDataset | None":
@@ -144,8 +153,8 @@ class DataOptions:
         elif is_stanford2d3d(root):
             kind, allowed = "Stanford2D3D", {"fold", "lists", "pose35"}
         else:
-            kind, allowed = "a folder", {"ignore", "level", "pose35"}
-        for option in ("fold", "lists", "published", "pose35", "ignore", "level", "count"):
+            kind, allowed = "a folder", {"ignore", "level", "fov", "pose35"}
+        for option in ("fold", "lists", "published", "pose35", "ignore", "level", "fov", "count"):
             if option not in allowed and getattr(self, option) is not getattr(DataOptions, option):
                 raise ValueError(f"--{option} does not apply to {kind}")
         return kind

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from ..atomic import real_path
 from .errors import report
 
 if TYPE_CHECKING:
-    from ..photos.segmentation import Segmentation
+    from ..photos.result import Segmentation
 
 
 def segment(
@@ -20,6 +19,9 @@ def segment(
     out: Path,
     model: str | None = None,
     level: Annotated[bool, Parameter(negative=())] = False,
+    legend: Annotated[bool, Parameter(negative=())] = False,
+    json: Annotated[bool, Parameter(negative=())] = False,
+    fov: float | None = None,
     up: tuple[float, float, float] | None = None,
     indoors: Annotated[bool, Parameter(negative=())] = False,
 ) -> int:
@@ -31,7 +33,7 @@ def segment(
     Parameters
     ----------
     photos
-        Equirectangular JPEG, PNG, WebP or TIFF files.
+        JPEG, PNG, WebP, TIFF, HEIC or AVIF files, folders of them, or wildcards.
     out
         The folder to write to. If its room_* files are from elsewhere, or were edited, the results are
         room_2_*.
@@ -40,25 +42,40 @@ def segment(
         if its extra is installed, and otherwise steered.
     level
         Also write room_levelled.jpg, turned so that the inferred up is at the top.
+    legend
+        Also write room_legend.jpg: the overlay with a legend, for slides rather than for a 360° viewer.
+    json
+        Also write room_result.json, with each class's share of the sphere, and room_confidence.png.
+    fov
+        For a phone's sweeps or ordinary photos: the degrees from their left edge to their right.
     up
         The direction against gravity, if you know it: 0 0 1 for level pictures.
     indoors
         Label a picture even if it does not look like an interior.
     """
     from ..images.panoramas import open_photo
+    from ..images.placing import check_fov
+    from .photos import find_photos
 
-    photos, out = list({real_path(photo): photo for photo in photos}.values()), out.expanduser()
-    failures = 0
+    check_fov(fov)
+    (photos, errors), out = find_photos(photos), out.expanduser()
+    for problem in errors:
+        report(problem)
+    failures = len(errors)
+    if not photos:
+        return 1
     with ThreadPoolExecutor(2) as pool:
         # Each photograph is decoded while torch is imported, or while the one before it is labelled.
-        decoding = [pool.submit(open_photo, photos[0])]
-        from ..photos.result_files import write_results
+        decoding = [pool.submit(open_photo, photos[0], fov)]
+        from ..photos.result_files import Extras, write_results
         from ..photos.segmentation import open_model, segment_photo
 
         network, name = open_model(model)
         out.mkdir(parents=True, exist_ok=True)
         for index, path in enumerate(photos):
-            decoding += [pool.submit(open_photo, following) for following in photos[index + 1 : index + 2]]
+            decoding += [
+                pool.submit(open_photo, following, fov) for following in photos[index + 1 : index + 2]
+            ]
             try:
                 result = segment_photo(decoding.pop(0).result(), network, name, up=up, indoors=indoors)
                 if not result.is_interior:
@@ -66,7 +83,7 @@ def segment(
                         f"{path} does not look like an interior, and {name} knows only indoor classes, so it "
                         "was not labelled; if it is one, add --indoors"
                     )
-                written = write_results(result, path, out, level, pool)
+                written = write_results(result, path, out, Extras(level, legend, json), pool)
                 print(f"{path}: model {name}; {_finding(result, level)}; wrote", *written, flush=True)
             except (ValueError, OSError) as error:
                 report(error)

@@ -14,7 +14,7 @@ from jaxtyping import UInt8
 
 from ..atomic import write_whole
 
-_FORMAT = 2  # rises whenever the same files come to be read in another way
+_FORMAT = 3  # rises whenever the same files come to be read in another way
 
 
 def cache_folder() -> Path:

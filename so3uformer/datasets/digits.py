@@ -18,7 +18,7 @@ from ..bundled import DATA
 from ..classes import DIGIT_CLASSES
 from ..geometry import RotationLike, as_matrices, icosphere, node_count, pixel_directions, random_rotations
 from ..geometry.arrays import upload
-from ..images.panoramas import StrPath
+from ..images.files import StrPath
 from .base import Picture, Redrawn, Sample
 from .idx import read_pair
 

@@ -11,8 +11,9 @@ from PIL import Image
 from ..atomic import write_whole
 from ..classes import INDOOR_CLASSES, UNLABELLED
 from ..geometry import pixel_directions
+from ..images.files import StrPath, encode
 from ..images.masks import labels_image
-from ..images.panoramas import StrPath, as_photo, encode
+from ..images.panoramas import as_photo
 from .adapters import as_dataset
 from .rooms import Rooms
 from .stanford import AREAS, LABELS_FILE, NO_DATA, sibling

@@ -17,7 +17,7 @@ from PIL import Image
 
 from ..atomic import real_path
 from ..geometry import node_count, rotate_equirect
-from ..images.panoramas import StrPath
+from ..images.files import StrPath
 from ..images.sampling import labelled_image, labelled_nodes, turn_photo
 from .base import Picture, Sample, SphereDataset
 from .batch import map_files
@@ -59,6 +59,11 @@ class FileDataset(SphereDataset):
     @abstractmethod
     def label_settings(self) -> str:
         """Text that differs whenever the same mask would give other labels."""
+
+    @property
+    def photo_settings(self) -> str:
+        """The same for a photograph, and for whether it is accepted."""
+        return ""
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -113,7 +118,14 @@ class FileDataset(SphereDataset):
         """What `make` gives for the photograph and a file of its `targets`, under this dataset's settings."""
         tilt = None if self.pose35_seed is None else (self.pose35_seed, entry.photo)
         settings = ascii(
-            (type(self).__name__, self.label_settings, self.antialias, tilt, self._is_authors_pose35)
+            (
+                type(self).__name__,
+                self.label_settings,
+                self.photo_settings,
+                self.antialias,
+                tilt,
+                self._is_authors_pose35,
+            )
         )
         return cached_nodes((self.root / entry.photo, targets), settings, node_count(self.rank), make)
 

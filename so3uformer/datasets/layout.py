@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..images.panoramas import SUFFIXES
+from ..images.files import EXPLAINED, KINDS, SUFFIXES
 from .files import Entry
 
 _SPLIT_OF = {
@@ -77,8 +77,8 @@ def pictures(folder: Path) -> dict[str, Path]:
             continue
         if not path.exists():
             raise ValueError(f"{path} is a link that leads nowhere")
-        if suffix not in SUFFIXES:
-            raise ValueError(f"{path} is not a JPEG, PNG, WebP or TIFF file; convert it or move it out")
+        if suffix not in SUFFIXES + EXPLAINED:
+            raise ValueError(f"{path} is not a {KINDS} file; convert it or move it out")
         inside = path.relative_to(folder).with_suffix("").as_posix()
         name = unicodedata.normalize("NFC", inside)  # macOS splits accents off
         if found.setdefault(name, path) != path:

@@ -12,8 +12,9 @@ from PIL.PngImagePlugin import PngImageFile, PngInfo
 
 from ..atomic import real_path, write_whole
 from ..geometry import rotate_equirect
+from ..images.files import SUFFIXES, StrPath, decode, encode
 from ..images.masks import on_sphere
-from ..images.panoramas import SUFFIXES, StrPath, decode, encode, open_photo
+from ..images.panoramas import open_photo, origin_of
 from ..images.sampling import turn_photo
 from .batch import map_files
 from .files import Entry
@@ -130,6 +131,8 @@ def _tilt(dataset: Stanford2D3D | LabelledFolder, entry: Entry, out: Path, seed:
         pictures[entry.depth] = _moved(np.asarray(decode(root / entry.depth)), rotation)
     text = PngInfo()
     text.add_text(_MADE_FROM, digest.hexdigest())
+    if (tags := origin_of(photo).tags).tilt:  # so that the copy does not pass for level either
+        text.add_itxt("XML:com.adobe.xmp", tags.pose)
     for name, picture in pictures.items():
         write_whole(out / _png(name), encode(picture, "PNG", pnginfo=text))
     return True

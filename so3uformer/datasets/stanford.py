@@ -14,7 +14,9 @@ from PIL import Image
 from ..atomic import real_path
 from ..classes import INDOOR_CLASSES, UNLABELLED
 from ..geometry import rotate_equirect, to_sphere
-from ..images.panoramas import StrPath, decode, invalidate, open_photo
+from ..images.colour import invalidate
+from ..images.files import StrPath, decode
+from ..images.panoramas import open_photo
 from ..images.sampling import photo_nodes, resize_labels
 from ..jsonfiles import read_json
 from .base import Sample, SphereDataset

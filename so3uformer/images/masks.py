@@ -9,7 +9,8 @@ from PIL import Image
 from PIL.ImageFile import ImageFile
 
 from ..palette import label_colours
-from .panoramas import StrPath, check_two_to_one, decode
+from .files import StrPath, decode
+from .panoramas import check_two_to_one, origin_of
 
 # Pillow keeps only the upper byte of a 16-bit colour. Told the other byte order, it keeps the lower one.
 _OTHER_ORDER = {"16B": "16L", "16L": "16B", "16N": "16B"}
@@ -66,12 +67,8 @@ def read_mask(path: StrPath) -> Mask:
 
 def on_sphere(ids: np.ndarray, photo: Image.Image, path: StrPath) -> Integer[np.ndarray, "height width"]:
     """The ids of a mask on the whole sphere. It may have been drawn on the crop that `open_photo` placed."""
-    crop, (left, top) = photo.info.get("crop", (None, (0, 0)))
-    if ids.shape[::-1] == crop:
-        whole = np.full(photo.size[::-1], ids[0, 0])
-        rows = np.arange(top, top + len(ids)).clip(0, photo.height - 1)
-        whole[rows[:, None], np.arange(left, left + ids.shape[1]) % photo.width] = ids
-        return whole
+    if (placement := origin_of(photo).placement) and ids.shape[::-1] == placement.size:
+        return placement.ids(ids)
     check_two_to_one((ids.shape[1], len(ids)), path)
     return ids
 
@@ -94,6 +91,8 @@ def _check_lossless(image: Image.Image, path: StrPath) -> None:
         kind = "a TIFF with lossy compression"
     elif image.format == "WEBP" and b"VP8L" not in _riff_chunks(Path(path).read_bytes()):
         kind = "a lossy WebP"
+    elif image.format in ("HEIF", "AVIF"):
+        kind = "a HEIC or AVIF picture"
     else:
         return
     raise ValueError(f"{path} is {kind}, which blends class ids; save masks as PNG")

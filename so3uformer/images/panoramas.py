@@ -1,39 +1,27 @@
 """Photographs, as people save them.
 
-Whatever the file held, a photograph becomes an 8-bit Pillow image of the whole sphere: RGB, or RGBA where
-part of it is invalid. That takes a third of the memory of floats, which matters at 16384×8192.
+Whatever the file held, a photograph becomes an 8-bit sRGB Pillow image of the whole sphere: RGB, or RGBA
+where part of it is invalid. That takes a third of the memory of floats, which matters at 16384×8192.
 """
 
-import io
-import re
-import threading
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, NamedTuple, Protocol, cast, runtime_checkable
+from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
 import numpy as np
 from jaxtyping import Bool, Float32
-from PIL import Image, ImageOps, UnidentifiedImageError
-from PIL.ImageFile import ImageFile
+from PIL import Image, ImageChops, ImageOps
 
 from ..bundled import DATA
-from ..geometry import MAX_PIXELS, is_two_to_one
+from ..geometry import RotationLike, is_two_to_one, rotate_equirect
 from ..geometry.arrays import as_numpy, gaps_of, is_masked
+from .colour import eight_bit, in_srgb, invalidate, quantised
+from .files import Source, StrPath, check_size, decode, name_of
+from .placing import Placement, find_placement
+from .tags import Tags
+from .unstitched import check_stitched
 
-StrPath = str | PathLike[str]
-Source = StrPath | BinaryIO
-
-SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff")
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
-_GPANO = (
-    "CroppedAreaImageWidthPixels", "CroppedAreaImageHeightPixels", "CroppedAreaLeftPixels",
-    "CroppedAreaTopPixels", "FullPanoWidthPixels", "FullPanoHeightPixels",
-)  # fmt: skip
-
-_LIMIT_LOCK = threading.Lock()
+_ORIGIN = "so3uformer origin"
 
 
 @runtime_checkable
@@ -49,10 +37,29 @@ class Panorama(NamedTuple):
     valid: Bool[np.ndarray, "height width"]
     """False where the file was transparent, or outside the area that a cropped panorama covers."""
 
+    def rotated(self, rotation: RotationLike) -> "Panorama":
+        """Turned so that what was at p is at R·p. What is invalid turns too."""
+        share = rotate_equirect(self.valid.astype(np.float32), rotation)[..., None]
+        rgb = np.where(share >= 0.5, rotate_equirect(self.rgb, rotation) / share.clip(min=0.5), 0)
+        return Panorama(rgb.clip(0, 1), share[..., 0] >= 0.5)
 
-def read_panorama(path: Source) -> Panorama:
-    """Read a JPEG, PNG, WebP or TIFF panorama, which is 2:1 or has GPano tags that place it on the sphere."""
-    return to_panorama(open_photo(path))
+
+class Origin(NamedTuple):
+    """What a photograph's file said beside its pixels."""
+
+    tags: Tags = Tags()
+    placement: Placement | None = None
+    unconverted: Image.Image | None = None
+    """The photograph in the file's own colour profile, if that is not sRGB."""
+
+
+def read_panorama(path: Source, *, fov: float | None = None) -> Panorama:
+    """Read a JPEG, PNG, WebP, TIFF, HEIC or AVIF file, and place it on the whole sphere.
+
+    `fov` is for a phone's sweep or an ordinary photo whose tags do not say which part of the sphere it is:
+    the degrees from its left edge to its right.
+    """
+    return to_panorama(open_photo(path, fov))
 
 
 def sample_panoramas() -> dict[str, Path]:
@@ -60,20 +67,21 @@ def sample_panoramas() -> dict[str, Path]:
     return {path.stem: path for path in sorted((DATA / "panoramas").glob("*.jpg"))}
 
 
-def open_photo(source: Source) -> Image.Image:
+def open_photo(source: Source, fov: float | None = None) -> Image.Image:
     """The photograph in a file, on the whole sphere. An invalid pixel is (0, 0, 0, 0)."""
-    image, name = decode(source), _name(source)
-    return _on_whole_sphere(_eight_bit(image, name), _xmp(image), name)
+    return _on_whole_sphere(decode(source), fov, name_of(source))
 
 
-def as_photo(source: Any) -> Image.Image:
+def origin_of(photo: Image.Image) -> Origin:
+    return photo.info.get(_ORIGIN, Origin())
+
+
+def as_photo(source: Any, fov: float | None = None) -> Image.Image:
     """What `open_photo` gives, from a path, a `Panorama`, or (H, W, 3) uint8 or floats in [0, 1]."""
     if isinstance(source, str | PathLike | _Readable):
-        return open_photo(cast(Source, source))
+        return open_photo(cast(Source, source), fov)
     if isinstance(source, Image.Image):
-        return _on_whole_sphere(
-            _eight_bit(ImageOps.exif_transpose(source), "the image"), _xmp(source), "the image"
-        )
+        return _on_whole_sphere(ImageOps.exif_transpose(source), fov, "the image")
     rgb, valid = source if isinstance(source, Panorama) else (source, None)
     if is_masked(rgb) and rgb.ndim == 3:
         rgb, valid = np.ma.filled(rgb, 0), np.logical_and(~gaps_of(rgb).any(axis=2), valid is None or valid)
@@ -82,12 +90,11 @@ def as_photo(source: Any) -> Image.Image:
         raise ValueError(
             f"a panorama is a path, a Panorama or an (H, W, 3) array, not an array of shape {rgb.shape}"
         )
-    _check_size((rgb.shape[1], rgb.shape[0]), "the array")
-    check_two_to_one((rgb.shape[1], rgb.shape[0]), "the array")
-    image = Image.fromarray(_quantised(rgb, "the array"))
+    check_size((rgb.shape[1], rgb.shape[0]), "the array")
+    image = Image.fromarray(quantised(rgb, "the array"))
     if valid is not None and not valid.all():
         invalidate(image, ~np.asarray(valid, bool))
-    return image
+    return _on_whole_sphere(image, None if isinstance(source, Panorama) else fov, "the array")
 
 
 def to_panorama(photo: Image.Image) -> Panorama:
@@ -97,136 +104,19 @@ def to_panorama(photo: Image.Image) -> Panorama:
     return Panorama(rgb, pixels[..., 3] > 0 if photo.mode == "RGBA" else np.ones(rgb.shape[:2], bool))
 
 
-def invalidate(photo: Image.Image, where: Bool[np.ndarray, "height width"]) -> None:
-    """Make a photograph RGBA, clear and black at `where` and opaque elsewhere."""
-    photo.putalpha(255)
-    photo.paste(0, mask=Image.fromarray(where))
-
-
-def decode(source: Source, prepare: Callable[[ImageFile], object] | None = None) -> Image.Image:
-    """The pixels of a file in the mode it has, turned as its EXIF orientation says.
-
-    `prepare` is given the image once its header is read, and before its pixels are.
-    """
-    name = _name(source)
-    with _opened(source) as file:
-        try:
-            with _without_pillows_limit():  # only the header is read here; our refusal below gives the size
-                image = Image.open(file, formats=_FORMATS)
-                if image.format == "TIFF" and image.width * image.height <= MAX_PIXELS:
-                    image.load_prepare()  # which consults the limit again
-            if prepare:
-                prepare(image)
-            if image.width * image.height <= MAX_PIXELS:
-                ImageOps.exif_transpose(image, in_place=True)  # which decodes it
-        except UnidentifiedImageError:
-            cause = (
-                "is not a JPEG, PNG, WebP or TIFF image, or is cut short" if file.seek(0, 2) else "is empty"
-            )
-            raise ValueError(f"{name} {cause}") from None
-        except (OSError, SyntaxError, ValueError) as error:
-            raise ValueError(f"{name} is damaged: {error}") from None
-    _check_size(image.size, name)
-    return image
-
-
-def encode(image: Image.Image, kind: Literal["PNG", "JPEG"], **options: Any) -> bytes:
-    """The bytes of an image file. A PNG gets run-length deflate, several times as fast as the default."""
-    file = io.BytesIO()
-    image.save(file, kind, **({"compress_type": zlib.Z_RLE} if kind == "PNG" else {"quality": 85}) | options)
-    return file.getvalue()
-
-
-@contextmanager
-def _without_pillows_limit() -> Iterator[None]:
-    """Pillow's limit is below ours. It is a global, so it is lifted only for a moment."""
-    with _LIMIT_LOCK:
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-        try:
-            yield
-        finally:
-            Image.MAX_IMAGE_PIXELS = limit
-
-
-def _opened(source: Source) -> AbstractContextManager[BinaryIO]:
-    return Path(source).expanduser().open("rb") if isinstance(source, str | PathLike) else nullcontext(source)
-
-
-def _name(source: Source) -> StrPath:
-    return source if isinstance(source, str | PathLike) else getattr(source, "name", "the file")
-
-
-def _eight_bit(image: Image.Image, name: StrPath) -> Image.Image:
-    if image.mode == "F":
-        return Image.fromarray(_quantised(np.asarray(image), name)).convert("RGB")
-    if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey to white
-        grey = np.asarray(image)
-        if grey.min() < 0 or grey.max() > 65535:
-            raise ValueError(f"{name} holds values outside 16 bits; save it with 8 or 16 bits a channel")
-        clear, image = image.info.get("transparency"), Image.fromarray((grey >> 8).astype(np.uint8))
-        if clear is not None:
-            image.putalpha(Image.fromarray(grey != clear))
-    if image.has_transparency_data:
-        image = image.convert("RGBA") if image.mode != "RGBA" else image
-        alpha = image.getchannel("A")
-        if alpha.getextrema() != (255, 255):
-            invalidate(image, np.asarray(alpha) < 128)
-            return image
-    return image.convert("RGB") if image.mode != "RGB" else image
-
-
-def _quantised(values: np.ndarray, name: StrPath) -> np.ndarray:
-    if values.dtype == np.uint8:
-        return values
-    if values.dtype.kind != "f":
-        raise ValueError(f"{name} is {values.dtype}; colour is uint8, or floats in [0, 1]")
-    low, high = values.min(), values.max()
-    if np.isnan(low):
-        raise ValueError(f"{name} holds NaN")
-    if low < -1e-3 or high > 1 + 1e-3:  # interpolation may round past the ends
-        raise ValueError(f"{name} runs from {low:g} to {high:g}; floating-point colour is in [0, 1]")
-    pixels = np.empty(values.shape, np.uint8)
-    for row in range(0, len(values), 64):  # no second float copy of a large picture
-        pixels[row : row + 64] = np.rint(values[row : row + 64].astype(np.float32) * 255)
-    return pixels
-
-
-def _xmp(image: Image.Image) -> bytes:
-    return image.info.get("xmp") or b""
-
-
-def _on_whole_sphere(image: Image.Image, xmp: bytes, name: StrPath) -> Image.Image:
-    """Place a cropped panorama where its GPano tags say. XMP gives a tag as an attribute or as an element."""
-    tags = dict(re.findall(rb"""GPano:(\w+)\s*(?:=\s*["']|>)\s*(-?\d+)""", xmp))
-    if not all(tag.encode() in tags for tag in _GPANO):
-        check_two_to_one(image.size, name, ", and it has no GPano tags that place it")
-        return image
-    width, height, left, top, full_width, full_height = (int(tags[tag.encode()]) for tag in _GPANO)
-    scale = image.width / width if width > 0 else 0  # editors resize a picture and keep its tags
-    covers_all = (width, height) == (full_width, full_height)
-    if covers_all and is_two_to_one(*image.size):
-        return image
-    fits = 0 < width <= full_width and -2 <= top <= full_height - height + 2
-    if not fits or abs(height * scale - image.height) > 2 or not is_two_to_one(full_width, full_height):
-        raise ValueError(
-            f"{name} is {image.width}×{image.height}, which does not fit its GPano tags: "
-            f"{width}×{height} at ({left}, {top}) in a 2:1 panorama of {full_width}×{full_height}"
-        )
-    size = (round(full_width * scale), round(full_height * scale))
-    _check_size(size, f"{name}, placed by its GPano tags,")
-    corner = (round(left * scale) % size[0], round(top * scale))
-    sphere = Image.new("RGBA", size)
-    sphere.paste(image, corner)
-    sphere.paste(image, (corner[0] - sphere.width, corner[1]))  # the crop may cross ±180°
-    sphere.info["crop"] = (image.size, corner)
-    return sphere
-
-
-def check_two_to_one(size: tuple[int, int], name: StrPath, remark: str = "") -> None:
+def check_two_to_one(size: tuple[int, int], name: StrPath) -> None:
     if not is_two_to_one(*size):
-        raise ValueError(f"{name} is {size[0]}×{size[1]}, not the 2:1 of an equirectangular panorama{remark}")
+        raise ValueError(f"{name} is {size[0]}×{size[1]}, not the 2:1 of an equirectangular panorama")
 
 
-def _check_size(size: tuple[int, int], name: StrPath) -> None:
-    if size[0] * size[1] > MAX_PIXELS:
-        raise ValueError(f"{name} is {size[0]}×{size[1]}, over the limit of {MAX_PIXELS // 10**6} megapixels")
+def _on_whole_sphere(image: Image.Image, fov: float | None, name: StrPath) -> Image.Image:
+    tags, photo = Tags.of(image), eight_bit(image, name)
+    if is_two_to_one(*photo.size):
+        check_stitched(photo, name)
+    if placement := find_placement(photo.size, tags, fov, name):
+        photo = eight_bit(placement.photo(photo), name)
+    elif shown := tags.shown():
+        invalidate(photo, np.asarray(ImageChops.invert(shown.resize(photo.size))))
+    converted = in_srgb(photo, tags.icc)
+    converted.info = {_ORIGIN: Origin(tags, placement, None if converted is photo else photo)}
+    return converted

@@ -12,7 +12,8 @@ from .. import geometry
 from ..classes import UNLABELLED
 from ..geometry import RotationLike
 from ..geometry.pixels import checked_height
-from .panoramas import invalidate, to_panorama
+from .colour import invalidate
+from .panoramas import to_panorama
 
 
 def photo_nodes(

@@ -8,42 +8,77 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+from PIL import Image
 from PIL.PngImagePlugin import PngImageFile, putchunk
 
 from ..atomic import real_path, write_whole
+from ..images.files import encode
 from ..images.masks import labels_image
-from ..images.panoramas import encode
-from .segmentation import Segmentation
+from ..jsonfiles import plain
+from .result import Segmentation
 
-_LABELS, _OVERLAY, _LEVELLED = _ENDINGS = "_labels.png", "_overlay.jpg", "_levelled.jpg"
+_ENDINGS = "_labels.png", "_overlay.jpg", "_levelled.jpg", "_legend.jpg", "_confidence.png", "_result.json"
+_LABELS, _OVERLAY, _LEVELLED, _LEGEND, _CONFIDENCE, _SUMMARY = _ENDINGS
+_GRID = (72, 36)  # of the confidence map in the JSON: cells of 5°
 _KEY = "so3uformer"
 _FORMAT = 1
 _PNG_HEADER = 33  # bytes: the signature and the IHDR chunk, after which the note goes
 
 
-def write_results(result: Segmentation, photo: Path, out: Path, level: bool, pool: Executor) -> list[Path]:
-    """Write the labels, the overlay and, with `level` and an up, the levelled picture; return the paths."""
+class Extras(NamedTuple):
+    """Which files to write, beside the labels and the overlay."""
+
+    level: bool = False
+    legend: bool = False
+    json: bool = False
+
+
+def write_results(result: Segmentation, photo: Path, out: Path, extras: Extras, pool: Executor) -> list[Path]:
+    """Returns the paths. The levelled picture needs an up."""
     labels = pool.submit(encode, labels_image(result.labels, len(result.classes)), "PNG")
-    overlay = encode(result.overlay(), "JPEG")
+    overlay = result.overlay_jpeg()
     files = {_LABELS: labels.result(), _OVERLAY: overlay}
     up = None if result.up is None else [round(float(x), 6) for x in result.up]
-    if level and up:
-        files[_LEVELLED] = encode(result.levelled_image().convert("RGB"), "JPEG", quality=92)
+    if extras.level and up:
+        files[_LEVELLED] = result.levelled_jpeg()
+    if extras.legend:
+        files[_LEGEND] = encode(result.overlay(), "JPEG")
+    if extras.json:
+        levels = np.nan_to_num(result.confidence * 255).round().astype(np.uint8)
+        files |= {_CONFIDENCE: encode(Image.fromarray(levels), "PNG"), _SUMMARY: _summary(result, up)}
 
     source = _checksum(os.fsencode(real_path(photo)))
     stem, earlier = next(_usable_stems(out, photo.stem, source))
     checksums = {ending: _checksum(content) for ending, content in files.items()}
-    if _LEVELLED not in files and up and earlier.get("up") == up:  # an earlier levelled picture still holds
-        checksums = earlier["checksums"] | checksums
-    else:
-        (out / (stem + _LEVELLED)).unlink(missing_ok=True)
+    same_labels = earlier.get("checksums", {}).get(_LABELS) == checksums[_LABELS]
+    same_up = bool(up) and earlier.get("up") == up
+    for ending in (ending for ending in _ENDINGS if ending not in files):
+        holds = same_up if ending == _LEVELLED else same_labels and earlier["up"] == up
+        if holds and ending in earlier["checksums"]:
+            checksums[ending] = earlier["checksums"][ending]
+        else:
+            (out / (stem + ending)).unlink(missing_ok=True)
     about = {"format": _FORMAT, "source": source, "model": result.model, "classes": result.classes, "up": up}
     files[_LABELS] = _with_note(files[_LABELS], json.dumps(about | {"checksums": checksums}))
     for ending, content in files.items():
         write_whole(out / (stem + ending), content)
     return [out / (stem + ending) for ending in files]
+
+
+def _summary(result: Segmentation, up: list[float] | None) -> bytes:
+    about = {
+        "format": _FORMAT,
+        "model": result.model,
+        "classes": result.classes,
+        "up": up,
+        "tilt": result.tilt,
+    }
+    shares = {name: round(share, 5) for name, share in result.shares.items()}
+    confidence = result.confidence_at(_GRID).astype(float).round(3)
+    return json.dumps(plain(about | {"shares": shares, "confidence": confidence})).encode()
 
 
 def _usable_stems(out: Path, stem: str, source: str) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -1,82 +1,39 @@
 """From a photograph to a label for each pixel."""
 
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, UInt8
 from PIL import Image
+from scipy.special import softmax
 
 from .. import geometry
 from ..classes import INDOOR_CLASSES, UNLABELLED
 from ..geometry.arrays import as_numpy, like
-from ..images.panoramas import Panorama, StrPath, as_photo, encode, to_panorama
-from ..images.sampling import photo_nodes, resize_labels, turn_photo
+from ..images.files import StrPath
+from ..images.panoramas import as_photo
+from ..images.sampling import photo_nodes, resize_labels
 from ..models.base import Model, as_model
 from ..models.files import bundled_names, load, shared_model
 from ..models.prediction import unit_ups
 from ..tasks.labels import SemanticSegmentation
 from . import levelling, scout
-from .overlay import draw_overlay
+from .result import Segmentation
 
 # At this height the finest model has ten pixels between nodes, so more would only cost memory.
 _MOST_ROWS = 4096
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Segmentation:
-    """What a model sees in a panorama. A notebook shows it as an overlay."""
-
-    labels: UInt8[Any, "height width"]
-    """Indices into `classes`, at the size of the photograph; `UNLABELLED` where that is invalid."""
-    classes: tuple[str, ...]
-    up: Float[Any, "3"] | None
-    """The unit vector against gravity, or None if the model infers none or the picture supports none."""
-    model: str
-    photo: Image.Image
-    is_interior: bool = True
-    """False for a picture that is plainly not an interior. Indoor classes then label none of it."""
-
-    @property
-    def tilt(self) -> float | None:
-        """The degrees between `up` and the top of the picture."""
-        return None if self.up is None else float(np.degrees(np.arccos(np.clip(float(self.up[2]), -1, 1))))
-
-    def overlay(self) -> Image.Image:
-        """The class colours over the photograph, with a legend."""
-        return draw_overlay(self.photo, as_numpy(self.labels), self.classes)
-
-    def levelled(self) -> Panorama:
-        """The photograph, turned the shortest way that brings `up` to the top."""
-        return to_panorama(self.levelled_image())
-
-    def levelled_image(self) -> Image.Image:
-        """`levelled()` as an 8-bit Pillow image."""
-        if self.up is None:
-            why = f"{self.model} found no up" if self.is_interior else "it is not an interior and has no up"
-            raise ValueError(f"{why}, so the photograph cannot be levelled")
-        return turn_photo(self.photo, geometry.levelling(self.up))
-
-    def __repr__(self) -> str:
-        up = "no up" if self.up is None else f"tilted {self.tilt:.0f}°"
-        up = up if self.is_interior else "not an interior, so not labelled"
-        return f"<Segmentation of {self.photo.width}×{self.photo.height} by {self.model}, {up}>"
-
-    def _repr_jpeg_(self) -> bytes | None:
-        if not self.is_interior:  # a notebook then shows the words that say so
-            return None
-        step = -(-self.photo.width // 1200)
-        small = self.photo.reduce(step)
-        return encode(
-            draw_overlay(small, resize_labels(as_numpy(self.labels), small.size), self.classes), "JPEG"
-        )
-
-
 def segment(
-    panorama: Any, model: Model | StrPath | None = None, *, up: Any = None, indoors: bool = False
+    panorama: Any,
+    model: Model | StrPath | None = None,
+    *,
+    up: Any = None,
+    indoors: bool = False,
+    fov: float | None = None,
 ) -> Segmentation:
     """Label every pixel of an equirectangular panorama, however it is tilted.
 
@@ -88,8 +45,9 @@ def segment(
         model: A bundled name, a path to weights, or a model. By default, `default_model()`.
         up: The direction against gravity, if it is known: (0, 0, 1) for a level picture.
         indoors: Label the picture even if it does not look like an interior.
+        fov: For a phone's sweep or an ordinary photo: the degrees from its left edge to its right.
     """
-    result = segment_photo(as_photo(panorama), *open_model(model), up=up, indoors=indoors)
+    result = segment_photo(as_photo(panorama, fov), *open_model(model), up=up, indoors=indoors)
     up = None if result.up is None else like(result.up, panorama)
     return replace(result, labels=like(result.labels, panorama), up=up)
 
@@ -123,7 +81,7 @@ def segment_photo(
     if photo.mode == "RGBA":
         labels[np.asarray(photo.getchannel("A")) == 0] = UNLABELLED
 
-    return Segmentation(labels, classes, up, name, photo)
+    return Segmentation(labels, classes, up, name, photo, certainty=softmax(logits, axis=1).max(axis=1))
 
 
 @cache

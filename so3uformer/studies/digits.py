@@ -10,7 +10,7 @@ import torch
 
 from ..classes import DIGIT_CLASSES
 from ..datasets.digits import Digits
-from ..images.panoramas import StrPath
+from ..images.files import StrPath
 from ..models.base import Model
 from ..models.building import build
 from ..models.planar import PlanarConfig, PlanarUNet

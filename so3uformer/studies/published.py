@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from ..datasets.stanford import Stanford2D3D
-from ..images.panoramas import StrPath
+from ..images.files import StrPath
 from ..models.base import Model
 from ..tasks.report import Report
 from ..training.evaluation import evaluate

@@ -86,7 +86,7 @@ export const CONTROLS = {
 
   Upload(spec, { session }) {
     const input = html("input", {
-      type: "file", accept: "image/*", hidden: "",
+      type: "file", accept: "image/*,.heic,.heif,.hif,.avif,.insp,.hdr,.exr", hidden: "",
       onchange() {
         if (input.files.length) session.upload(input.files[0]);
         input.value = "";

@@ -57,3 +57,10 @@ def fails(capsys):
         return line
 
     return run
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _pillow_writes_heic():
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener()

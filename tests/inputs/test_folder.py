@@ -116,7 +116,7 @@ def test_every_bad_file_is_named_before_the_first_sample(folder, picture, ids):
         (lambda root: (root / "masks/b.png").unlink(), "b.png has no mask"),
         (lambda root: (root / "images/b.png").unlink(), "b.png has no image"),
         (lambda root: (root / "images/b.jpg").touch(), "same name"),
-        (lambda root: (root / "images/c.HEIC").touch(), "c.HEIC is not a JPEG"),
+        (lambda root: (root / "images/c.GIF").touch(), "c.GIF is not a JPEG"),
         (lambda root: (root / "classes.txt").unlink(), "no classes.txt"),
         (lambda root: shutil.rmtree(root / "masks"), "no pictures in .*masks"),
         (shutil.rmtree, "no folder"),

@@ -7,8 +7,9 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 import so3uformer as so3
+from so3uformer.images.files import decode
 from so3uformer.images.masks import on_sphere, read_mask
-from so3uformer.images.panoramas import as_photo, decode, open_photo
+from so3uformer.images.panoramas import as_photo, open_photo
 
 
 def pixels(path):
@@ -43,10 +44,19 @@ def save_with_xmp(array, path, xmp):
 
 @pytest.mark.parametrize(
     ("name", "tolerance"),
-    [("a.png", 0), ("A.PNG", 0), ("a.webp", 0), ("a.tif", 0), ("a.JPG", 10), ("ma pièce 全景.jpeg", 10)],
+    [
+        ("a.png", 0),
+        ("A.PNG", 0),
+        ("a.webp", 0),
+        ("a.tif", 0),
+        ("a.JPG", 10),
+        ("ma pièce 全景.jpeg", 10),
+        ("a.avif", 10),
+        ("IMG_1.HEIC", 10),
+    ],
 )
 def test_every_format_gives_the_same_picture(tmp_path, picture, name, tolerance):
-    Image.fromarray(picture).save(tmp_path / name, lossless=True)
+    Image.fromarray(picture).save(tmp_path / name, lossless=True, quality=90)
     panorama = so3.read_panorama(str(tmp_path / name))
     assert panorama.rgb.dtype == np.float32 and panorama.valid.dtype == bool and panorama.valid.all()
     assert abs(pixels(tmp_path / name) - picture).max() <= tolerance
@@ -144,13 +154,13 @@ def test_two_to_one_within_two_pixels(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:PIL")
-@pytest.mark.parametrize("suffix", ["png", "jpg", "webp", "tif"])
+@pytest.mark.parametrize("suffix", ["png", "jpg", "webp", "tif", "avif", "heic"])
 def test_a_file_cut_anywhere_is_named(tmp_path, picture, suffix):
     Image.fromarray(picture).save(path := tmp_path / f"a.{suffix}")
     whole = path.read_bytes()
     for length in 0, 1, 9, 20, 40, 100, len(whole) // 2, len(whole) - 40:
         path.write_bytes(whole[:length])
-        with pytest.raises(ValueError, match=rf"a\.{suffix} is (empty|damaged|.*cut short)"):
+        with pytest.raises(ValueError, match=rf"a\.{suffix} is (empty|damaged|.*cut short|.*damaged)"):
             so3.read_panorama(path)
 
 
@@ -158,7 +168,7 @@ def test_missing_file_and_other_content(tmp_path):
     with pytest.raises(FileNotFoundError, match="nowhere"):
         so3.read_panorama(tmp_path / "nowhere.jpg")
     (tmp_path / "a.jpg").write_text("<html>Sign in to download</html>")
-    with pytest.raises(ValueError, match="not a JPEG, PNG, WebP or TIFF"):
+    with pytest.raises(ValueError, match="not a JPEG, PNG, WebP, TIFF, HEIC or AVIF"):
         so3.read_panorama(tmp_path / "a.jpg")
 
 

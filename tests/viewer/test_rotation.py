@@ -1,5 +1,7 @@
 """The demo: its numbers against the library's, and its controls in a real JupyterLab."""
 
+import io
+
 import numpy as np
 import pytest
 import torch
@@ -173,3 +175,18 @@ def test_the_exported_demo_turns_offline_and_says_that_it_is_precomputed(models,
     assert changed(level[0], card.pixels(BASELINE)) > 0.05 and changed(level[1], card.pixels("Picture")) > 0.2
     card.choose("Scene", "hotel_room")
     assert "unchanged" in card.text("figure")
+
+
+@pytest.mark.browser
+def test_an_uploaded_sweep_is_asked_for_its_field_of_view(lab):
+    card = lab.show("from tests.viewer.patterns import *\nw = sphereviz.rotation(models=small_model()); w")
+    Image.open(so3.sample_panoramas()["hotel_room"]).crop((256, 171, 768, 341)).save(
+        file := io.BytesIO(), "AVIF"
+    )
+    upload = {"name": "sweep.avif", "mimeType": "image/avif", "buffer": file.getvalue()}
+    card.root.locator("input[type=file]").set_input_files(upload)
+    card.root.get_by_text("How many degrees does it show").wait_for()
+    for label, degrees in ("180°: half a turn", 180), ("240°", 240):
+        card.root.get_by_label("Field of view").select_option(label=label)
+        lab.wait_until(f"w.scene == 'sweep.avif, {degrees}°'")
+    assert 0.35 < lab.value("float(w.test.scene.picture.rgba()[:, :3].any(axis=1).mean())") < 0.42
