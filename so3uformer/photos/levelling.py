@@ -33,10 +33,14 @@ class PhotoEdges:
         return as_numpy(up[0] / up.norm()) if confidence * up.norm() >= CLEAR_UP else None
 
 
+def finds_up_in_rooms(network: Model) -> bool:
+    """Only rooms are sure to have straight edges."""
+    return network.config.classes == INDOOR_CLASSES and network.infers_up
+
+
 def needs_guess(network: Model, rgb: Float[np.ndarray, "nodes 3"]) -> bool:
     """Whether `guess_up` and the edges are to replace the up of `network.predict`."""
-    knows_rooms = network.config.classes == INDOOR_CLASSES  # only rooms are sure to have straight edges
-    return knows_rooms and network.infers_up and (network.sharpens_up_at < RANK or is_crop(rgb))
+    return finds_up_in_rooms(network) and (network.sharpens_up_at < RANK or is_crop(rgb))
 
 
 def guess_up(colours: Callable[[int], Float[np.ndarray, "nodes 3"]]) -> Float[np.ndarray, " 3"]:

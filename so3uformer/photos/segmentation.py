@@ -1,12 +1,14 @@
 """From a photograph to a label for each pixel."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from os import PathLike
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float
 from PIL import Image
 from scipy.special import softmax
 
@@ -18,7 +20,7 @@ from ..images.panoramas import as_photo
 from ..images.sampling import photo_nodes, resize_labels
 from ..models.base import Model, as_model
 from ..models.files import bundled_names, load, shared_model
-from ..models.prediction import unit_ups
+from ..models.prediction import Prediction, unit_ups
 from ..tasks.labels import SemanticSegmentation
 from . import levelling, scout
 from .result import Segmentation
@@ -67,13 +69,9 @@ def segment_photo(
     if classes == INDOOR_CLASSES and not indoors and not scout.may_be_interior(colours(network.config.rank)):
         return Segmentation(np.full(photo.size[::-1], UNLABELLED, np.uint8), classes, up, name, photo, False)
 
-    needs_guess = levelling.needs_guess(network, rgb)
-    if up is None and needs_guess:
-        up = levelling.PhotoEdges(colours(levelling.RANK)).sharpen(levelling.guess_up(colours))
-    prediction = network.predict(rgb, up)
-    if up is None and not needs_guess and prediction.up is not None:
-        up = prediction.up if prediction.up.any() else None
-
+    prediction, up = (
+        _find_up_and_predict(network, rgb, colours) if up is None else (network.predict(rgb, up), up)
+    )
     logits = as_numpy(prediction.logits).reshape(len(rgb), -1).copy()
     if network.config.ignore_index is not None:
         logits[:, network.config.ignore_index] = -np.inf
@@ -82,6 +80,21 @@ def segment_photo(
         labels[np.asarray(photo.getchannel("A")) == 0] = UNLABELLED
 
     return Segmentation(labels, classes, up, name, photo, certainty=softmax(logits, axis=1).max(axis=1))
+
+
+def _find_up_and_predict(
+    network: Model, rgb: Float[np.ndarray, "nodes channels"], colours: Callable[[int], np.ndarray]
+) -> tuple[Prediction, Float[np.ndarray, " 3"] | None]:
+    """The answer, and the up that the picture supports. `colours` gives the picture at any rank."""
+    if not levelling.needs_guess(network, rgb):
+        own = network.predict(rgb)
+        up = own.up if own.up is not None and own.up.any() else None
+        if up is not None or not levelling.finds_up_in_rooms(network):
+            return own, up
+    guess = levelling.guess_up(colours)
+    up = levelling.PhotoEdges(colours(levelling.RANK)).sharpen(guess)
+    # A guess that is too rough to report is still the best to read along.
+    return network.predict(rgb, guess if up is None and guess.any() else up), up
 
 
 @cache

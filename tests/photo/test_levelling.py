@@ -75,3 +75,11 @@ def test_every_sample_has_points_and_under_half_are_studied():
         len(points(name)[1]) > 50 and Image.open(path).size == (1024, 512) for name, path in samples.items()
     )
     assert len(samples.keys() & STUDIED) <= len(samples) / 2
+
+
+def test_a_cellar_with_too_few_edges_for_an_up_is_still_read_the_right_way_up():
+    turn = so3.yaw_pitch_roll(40, 70, 150)
+    cellar = so3.read_panorama(so3.sample_panoramas()["drachenfels_cellar"]).rotated(turn)
+    result = so3.segment(cellar, "upright")
+    below = so3.pixel_directions(len(cellar.rgb)) @ turn.apply([0, 0, 1]) < -0.5
+    assert result.up is None and np.mean(result.labels[below] == so3.INDOOR_CLASSES.index("floor")) > 0.9
