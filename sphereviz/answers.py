@@ -12,18 +12,10 @@ from so3uformer.geometry import node_count, relative_error
 from so3uformer.tasks.labels import Labelling
 from so3uformer.training.augment import make_turn
 
-from .fields import PALETTE, Colours, Field, Labels, Scalars
+from .fields import PALETTE, Field, Labels, Scalars, component_colours
 from .frame import Score
 
 _WRONG = "#e0305a"  # unlike the colour of any indoor class
-_SPREAD = 4.5  # standard deviations from black to full
-
-
-def component_colours(features: Any, of: Any = None) -> Colours:
-    """The three main components of (nodes, channels) features, or those of the field `of`, as RGB."""
-    return Colours(
-        (0.5 + so3.geometry.principal_components(features, 3, of) / _SPREAD).clip(0, 1), smooth=False
-    )
 
 
 def answers_of(model: so3.Model) -> "Answers":

@@ -196,6 +196,8 @@ class Explorer(anywidget.AnyWidget):
                 self.set()
 
     def _on_message(self, _widget: object, request: dict[str, Any], buffers: list[memoryview]) -> None:
+        if "id" in request:  # so that the browser can tell long work from a kernel that has gone
+            self.send({"taken": request["id"]})
         with self._held():
             if "removed" in request:
                 # The last view is gone, as when its cell runs again. Inside a box, it is the box's to close.

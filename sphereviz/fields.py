@@ -1,15 +1,16 @@
 """What can be painted on the sphere: one colour, number or label for each node."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float32, Integer, UInt8
 
 from so3uformer.classes import UNLABELLED
-from so3uformer.geometry import rank_of
+from so3uformer.geometry import principal_components, rank_of
 from so3uformer.geometry.arrays import as_numpy, is_masked
 from so3uformer.palette import class_colours
 
@@ -20,12 +21,26 @@ PALETTE = {
 """Okabe and Ito's colour-blind-safe set. A colour is one of these names, "#rrggbb", or "ink" (the text's)."""
 
 
+_SPREAD = 4.5  # standard deviations from black to full
+Names = Sequence[str] | Mapping[int, str]
+
+
 @cache
 def colour_map(name: str) -> UInt8[np.ndarray, "256 3"]:
     """One of matplotlib's colour maps, as a table."""
     from matplotlib import colormaps
 
     return colormaps.get_cmap(name)(np.linspace(0, 1, 256), bytes=True)[:, :3]
+
+
+def class_map(name: str, count: int) -> UInt8[np.ndarray, "count 3"]:
+    """Colours for classes: a short list such as "tab10" in its order, and any other map from end to end."""
+    from matplotlib import colormaps
+
+    chosen = colormaps.get_cmap(name)
+    return chosen(np.arange(count) if count <= chosen.N <= 20 else np.linspace(0, 1, count), bytes=True)[
+        :, :3
+    ]
 
 
 def as_values(values: Any) -> np.ndarray:
@@ -45,6 +60,18 @@ def _as_bytes(colours: Any) -> UInt8[np.ndarray, "n 3"]:
     if not -1e-3 <= low <= high <= 1 + 1e-3:
         raise ValueError(f"colours are uint8, or floats in [0, 1]; these run from {low:.3g} to {high:.3g}")
     return (colours.clip(0, 1) * 255 + 0.5).astype(np.uint8)
+
+
+def _listed(names: Names) -> tuple[str, ...]:
+    if isinstance(names, str):
+        raise ValueError(f"classes are a list of names, not the one text {names!r}")
+    if not isinstance(names, Mapping):
+        return tuple(map(str, names))
+    if not all(isinstance(key, Integral) and 0 <= key < 2**16 for key in names):
+        raise ValueError(
+            f"classes map ids, from 0, to names, as in {{0: 'sea'}}; these keys are {list(names)}"
+        )
+    return tuple(str(names.get(key, "")) for key in range(max(names, default=-1) + 1))
 
 
 def _one_per_node(values: Any, what: str) -> np.ndarray:
@@ -113,6 +140,7 @@ class Scalars:
 class Labels:
     """A class for each node's cell, never blended, with a legend of the `names` that are not empty.
 
+    `names` are in the order of the ids, or a mapping from ids, which may leave some out.
     Masked and negative ids are left unpainted, as is `UNLABELLED` (255) unless there are more classes.
     `colours` are names as in `PALETTE`, or an (n, 3) array; by default, the library's class colours.
     """
@@ -122,8 +150,9 @@ class Labels:
     names: tuple[str, ...]
     palette: UInt8[np.ndarray, "classes 3"]
 
-    def __init__(self, values: Any, names: Sequence[str] = (), colours: Any = None) -> None:
-        values = _one_per_node(values, "labels")
+    def __init__(self, values: Any, names: Names = (), colours: Any = None) -> None:
+        values, by_id = _one_per_node(values, "labels"), isinstance(names, Mapping)
+        names = _listed(names)
         if values.dtype.kind not in "biu":
             raise ValueError(f"labels are integers or booleans, not {values.dtype}")
         self.rank = rank_of(len(values))
@@ -133,6 +162,7 @@ class Labels:
         if is_masked(values):
             values = np.ma.filled(values.astype(np.int64), -1)
         top = int(values.max(initial=0, where=values != np.int64(UNLABELLED)))
+        names += ("",) * by_id * (top + 1 - len(names))
         count = len(names) or (top + 1 if colours is None else len(colours))
         if top >= count:
             raise ValueError(f"label {top} has no name or colour: only {count} were given")
@@ -156,3 +186,8 @@ class Labels:
 
 
 Field = Colours | Scalars | Labels
+
+
+def component_colours(features: Any, of: Any = None) -> Colours:
+    """The three main components of (nodes, channels) features, or those of the field `of`, as RGB."""
+    return Colours((0.5 + principal_components(features, 3, of) / _SPREAD).clip(0, 1), smooth=False)

@@ -10,12 +10,13 @@ from so3uformer.geometry import icosphere, is_two_to_one, photo_to_sphere, rank_
 from so3uformer.geometry.arrays import as_numpy
 from so3uformer.geometry.latlon import is_labelled_grid
 
-from .fields import Colours, Field, Labels, Scalars, as_values
+from .fields import Colours, Field, Labels, Names, Scalars, as_values, class_map, component_colours
 from .frame import Globe
 from .marks import Arrows, Mark
 
 _IMAGE_RANK = 7
 _ARROW_RANK = 2
+_TANGENT = 1e-3
 
 
 def vectors(values: Any) -> Globe:
@@ -28,7 +29,7 @@ def vectors(values: Any) -> Globe:
     return Globe(Scalars(lengths, "length", (0, longest)), marks=[arrows])
 
 
-def as_globe(values: Any, classes: Sequence[str] = (), **scale: Any) -> Globe:
+def as_globe(values: Any, classes: Names = (), **scale: Any) -> Globe:
     """The panel for anything that `show` takes. `classes` is for labels, `scale` for `Scalars`."""
     if isinstance(values, Globe):
         return values
@@ -42,19 +43,36 @@ def as_globe(values: Any, classes: Sequence[str] = (), **scale: Any) -> Globe:
         values = (photo_to_sphere if is_photo else to_sphere)(values, _IMAGE_RANK)
     values = values.squeeze()
     if values.ndim == 1:
-        is_label = values.dtype.kind != "f" and not any(scale.values())
-        return Globe(Labels(values, classes) if is_label else Scalars(values, **scale))
-    if values.ndim != 2 or values.shape[1] != 3:
-        raise ValueError(f"a field has shape (nodes,) or (nodes, 3), or is a 2:1 image; got {values.shape}")
+        return Globe(_one_number(values, classes, **scale))
+    if values.ndim != 2 or values.shape[1] < 2:
+        raise ValueError(
+            f"a field has shape (nodes,) or (nodes, channels), or is a 2:1 image; got {values.shape}"
+        )
+    if values.shape[1] != 3:
+        return Globe(component_colours(values), caption=f"the main components of {values.shape[1]} channels")
     if values.dtype.kind == "f" and (values < 0).any():
         outward = np.einsum("ij,ij->i", values, icosphere(rank_of(len(values))).points)
-        if np.nanmax(np.abs(outward)) < 1e-3 * np.nanmax(np.abs(values)):
+        if np.nanmax(np.abs(outward)) < _TANGENT * np.nanmax(np.abs(values)):
             return vectors(values)
+        if np.nanmin(values) < -1e-3 * np.nanmax(np.abs(values)):  # however small, these are no colours
+            raise ValueError(
+                "these three channels are neither colours, which run from 0 to 1, nor tangent to the sphere; "
+                "for vectors of any kind, show sphereviz.vectors(values)"
+            )
     return Globe(Colours(values))
 
 
+def _one_number(values: np.ndarray, classes: Names, cmap: str | None = None, limits: Any = None) -> Field:
+    if values.dtype.kind == "f" or (not len(classes) and (cmap or limits is not None)):
+        return Scalars(values, limits=limits, cmap=cmap)
+    labels = Labels(values, classes)
+    if cmap:
+        labels.palette = class_map(cmap, len(labels.palette))
+    return labels
+
+
 def as_globes(
-    values: Any, classes: Sequence[str] = (), edges: Any = False, marks: Sequence[Mark] = (), **scale: Any
+    values: Any, classes: Names = (), edges: Any = False, marks: Sequence[Mark] = (), **scale: Any
 ) -> list[Globe]:
     """One panel, or one for each entry of a mapping from titles to fields."""
     if edges not in (False, True, "mesh", "cells"):

@@ -22,8 +22,7 @@ from so3uformer.images.panoramas import as_photo
 from so3uformer.images.sampling import is_crop, photo_nodes
 from so3uformer.photos import levelling, scout
 
-from .answers import component_colours
-from .fields import Colours, Field, Scalars
+from .fields import Colours, Field, Scalars, component_colours
 
 PICTURE_RANK = 7
 FIRST_ROOM = 4

@@ -10,6 +10,7 @@ import traitlets
 from so3uformer.geometry import icosphere, node_count
 
 from .explorer import Explorer
+from .fields import Names
 from .frame import Frame, View, checked_view
 from .marks import Mark, Markers
 from .reading import as_globes
@@ -50,7 +51,7 @@ def show(
     *,
     title: str = "",
     view: View = "globe",
-    classes: Sequence[str] = (),
+    classes: Names = (),
     cmap: str | None = None,
     limits: tuple[float, float] | None = None,
     edges: bool | Literal["mesh", "cells"] = False,
@@ -63,8 +64,10 @@ def show(
     The rank comes from the length, and the kind from the array (NumPy or torch):
 
     - (nodes,) floats: scalars, coloured by matplotlib's `cmap` between `limits`;
-    - (nodes,) integers or booleans: labels, named by `classes` (scalars, if `cmap` or `limits` is given);
+    - (nodes,) integers or booleans: labels, named by `classes`, a list or a mapping from ids (without it,
+      scalars if `cmap` or `limits` is given);
     - (nodes, 3): tangent vectors if they are tangent, else colours, as uint8 or floats in [0, 1];
+    - (nodes, channels): features, by their three main components;
     - (H, 2H) or (H, 2H, 3): an equirectangular image of any of these, sampled at rank 7.
 
     To say the kind yourself, pass `Colours`, `Scalars`, `Labels` or `vectors(...)`. `edges` outlines the

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -167,6 +167,7 @@ class _Trainer:
             print(f"{run.out}: resuming at step {run.step} of {run.steps}", file=sys.stderr)
         consistency = bool(self.model.config.consistency_weight)
         stream = batches(feed, config, range(run.step, run.steps), consistency=consistency, team=self.team)
+        is_news = False
         try:
             with tqdm(desc=run.name, total=run.steps, initial=run.step, disable=not show) as bar:
                 shown: dict[str, str] = {}
@@ -184,12 +185,16 @@ class _Trainer:
         except KeyboardInterrupt:
             if self.team.size > 1:  # the others may be at another step; the last checkpoint stands
                 raise
+            is_news = bool(self.terms)  # steps that the callback has not seen
             self._record()
             run.interrupted = run.step < run.steps or self._owes_validation()
         if run.step:
             self._save()
         if run.interrupted:
             resumes = "; run it again to resume" if self.folder else ""
+            if self.callback and is_news:
+                with suppress(KeyboardInterrupt):  # with which it may have asked for this stop
+                    self.callback(run)
             print(f"Training was interrupted at step {run.step} of {run.steps}{resumes}", file=sys.stderr)
 
     def _owes_validation(self) -> bool:

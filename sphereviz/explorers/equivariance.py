@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,13 @@ import traitlets
 from scipy.special import softmax
 
 import so3uformer as so3
-from so3uformer.geometry import Equivariance, filters
+from so3uformer.geometry import Equivariance, filters, node_count
 from so3uformer.geometry.arrays import as_numpy
+from so3uformer.geometry.rotations import node_axis
 
-from ..answers import component_colours
 from ..charts import Bars, Chart
 from ..controls import Button, Choice, Control, Play
-from ..fields import Colours, Field, Labels, Scalars
+from ..fields import Colours, Field, Labels, Scalars, component_colours
 from ..frame import Frame, Globe
 from ..scenes import open_models
 from ..turning import angles, mesh_symmetry
@@ -31,9 +32,10 @@ FILTERS = {
     "blur": filters.blur,
 }
 _ROUNDING = 1e-4  # of float32, after many layers
-_NEAR_FLOOR = 2.5  # times the floor, which is an estimate
+_PROBES = (7, 23, 41)  # of the mesh's rotations, which together generate all 60
 _SMALL = 0.1
 _GLOBE = 175
+_NODE_COUNTS = {node_count(rank) for rank in range(1, 10)}
 
 
 class _Subject:
@@ -46,6 +48,12 @@ class _Subject:
 
     def __call__(self, x: Any) -> Any:
         return self.output if bool((x == self.x).all()) else self.f(x)
+
+    @cached_property
+    def on_the_mesh(self) -> float:
+        """The worst error under some symmetries of the mesh. They resample nothing, so it is all f's own."""
+        symmetries = so3.icosphere(0).symmetries[list(_PROBES)]
+        return max(so3.equivariance_error(self, self.x, symmetry).error for symmetry in symmetries)
 
 
 class CommutingSquare(SceneExplorer):
@@ -124,9 +132,7 @@ class CommutingSquare(SceneExplorer):
             x = self._shelf.input_for(self.scene, f) if self._x is None else self._x
             return _model_subject(f, x)
         x = self._shelf.colours(self.scene, self._rank, False) if self._x is None else self._x
-        if self._x is None and (torch := sys.modules.get("torch")) and isinstance(f, torch.nn.Module):
-            x = torch.tensor(x[None]).to(next(f.parameters(), torch.empty(0)))
-        return _Subject(f, x)
+        return _function_subject(f, x)
 
     def _difference(self) -> Field:
         errors = self.result.node_errors
@@ -161,18 +167,14 @@ class CommutingSquare(SceneExplorer):
                 f"The routes differ by {error:.1%}, and resampling causes none of it: f does not commute "
                 "with this rotation."
             )
-        if error < _NEAR_FLOOR * floor:
+        gap, own = f"The routes differ by {error:.1%}", self._subject.on_the_mesh
+        if own < _ROUNDING:
             return (
-                f"The routes differ by {error:.1%}, near the {floor:.1%} that comes from snapping rotated "
-                "values to the nearest node. That may all be the mesh's fault. Try a mesh symmetry, where "
-                "nothing is snapped."
+                f"{gap}, but they agree on the mesh's symmetries, where nothing is resampled. So this gap is "
+                "the mesh's fault: it comes from how the turned scene falls on the nodes."
             )
-        verdict = (
-            "The gap is small, and may only show how the scene falls on the mesh. Try a mesh symmetry."
-            if error < _SMALL
-            else "f depends on which way the scene is turned: it is not equivariant."
-        )
-        return f"The routes differ by {error:.1%}, {error / floor:.0f} times the resampling floor. {verdict}"
+        verdict = "f is nearly equivariant" if own < _SMALL else "f is not equivariant"
+        return f"{gap}, and by {own:.1%} on the mesh's symmetries, where nothing is resampled: {verdict}."
 
 
 def _first_field(values: Any) -> np.ndarray:
@@ -200,6 +202,31 @@ def _painter(example: Any, classes: tuple[str, ...] = ()) -> Callable[[Any], Fie
 
 def _is_model(f: Any) -> bool:
     return "torch" in sys.modules and isinstance(f, so3.Model)  # the filters need not wait for torch
+
+
+def _function_subject(f: Callable[[Any], Any], x: Any) -> _Subject:
+    """A module gets a batch of one as a tensor, and so does a function that turns out to want one."""
+    torch = sys.modules.get("torch")
+    if not (torch and isinstance(f, torch.nn.Module)):
+        try:
+            return _Subject(_as_field(f), x)
+        except (TypeError, AttributeError):
+            if not torch or isinstance(x, torch.Tensor):
+                raise
+    weight = next(f.parameters(), torch.empty(0)) if isinstance(f, torch.nn.Module) else torch.empty(0)
+    batch = torch.as_tensor(as_numpy(x).copy()).to(weight)
+    return _Subject(_as_field(f), batch[None] if batch.ndim == 2 else batch)
+
+
+def _as_field(f: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """An answer for the whole sphere, which is to stay as it is, becomes the same at every node."""
+
+    def field(x: Any) -> Any:
+        if {*np.shape(y := f(x))[-2:]} & _NODE_COUNTS:
+            return y
+        return np.repeat(as_numpy(y).reshape(1, -1), x.shape[node_axis(x)], axis=0)
+
+    return field
 
 
 def _model_subject(model: "so3.Model", x: Any) -> _Subject:
@@ -233,7 +260,8 @@ def equivariance(
     """f(R·x) beside R·f(x), their difference, and how much of it resampling alone causes.
 
     Args:
-        f: Any function from fields to fields, each (..., nodes, channels) or (nodes,); a model, or its name
+        f: Any function from fields to fields, each (..., nodes, channels) or (nodes,), or to numbers that
+            should not change; a model, or its name
             or path, whose labels are compared; or a mapping from titles to these. By default, a menu of four
             filters and the bundled models.
         x: The field to give `f`. By default the scene's colours in [0, 1], as a (nodes, 3) NumPy array, or as

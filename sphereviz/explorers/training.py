@@ -12,7 +12,7 @@ import so3uformer as so3
 
 from ..answers import Answers, answers_of
 from ..charts import Chart, Dots, Line, Rule
-from ..controls import Slider
+from ..controls import Control, Slider
 from ..explorer import Explorer
 from ..frame import Frame, Globe, Panel
 from ..scenes import EYE_LEVEL, FIRST_ROOM, Shelf
@@ -75,8 +75,10 @@ class TrainingMonitor(Explorer):
             return Frame([[picture]], message=waiting)
         shown = min(self._snapshots, key=lambda snapshot: abs(snapshot.step - self.step))
         globes = [[picture, *self._predictions(shown, answers_of(self._run.model))]] if shown.labels else []
-        rewind = Slider("step", "Rewind to step", 0, self._run.steps)
-        return Frame([*globes, self._charts(shown.step)], [[rewind]], self._message())
+        rewind: list[list[Control]] = [[Slider("step", "Rewind to step", 0, self._run.steps)]]
+        return Frame(
+            [*globes, self._charts(shown.step)], rewind * (len(self._snapshots) > 1), self._message(shown)
+        )
 
     def export_states(self) -> Iterator[Mapping[str, Any]]:
         return ({"step": snapshot.step} for snapshot in self._snapshots)
@@ -105,7 +107,7 @@ class TrainingMonitor(Explorer):
             )
 
         level, tilted = (
-            globe(shown.labels[0], "Predicted level"),
+            globe(shown.labels[0], f"Predicted level, step {shown.step}"),
             globe(shown.labels[1], f"Tilted {_TILT}°, turned back", self._turn),
         )
         if not shown.scores:
@@ -140,9 +142,9 @@ class TrainingMonitor(Explorer):
             Chart(scores, f"Validation {run.metric}", y_range=y_range, **axis),
         ]
 
-    def _message(self) -> str:
+    def _message(self, shown: _Snapshot) -> str:
         run = self._run
-        message = f"{run.name}: step {run.step} of {run.steps}"
+        message = f"{run.name}: {'stopped at ' * run.interrupted}step {run.step} of {run.steps}"
         if run.history:
             last = run.history[-1]
             message += f" after {last['seconds']:.0f} s, loss {last['loss']:.3f}"
@@ -156,6 +158,8 @@ class TrainingMonitor(Explorer):
         if not self._snapshots[-1].labels:
             needs = "open the run with module=" if run.model is None else "give the monitor scene=dataset[0]"
             message += f" To see predictions, {needs}."
+        elif shown.step != self.step:
+            message += f" No prediction was kept at step {self.step}; these are of step {shown.step}."
         return message
 
 

@@ -1,5 +1,6 @@
 // Vectors are [x, y, z]. Matrices are flat and row-major, as NumPy sends them.
 
+export const ANGLES = ["yaw", "pitch", "roll"];
 export const DEGREE = Math.PI / 180;
 export const IDENTITY = [1, 0, 0, 0, 1, 0, 0, 0, 1];
 

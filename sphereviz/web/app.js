@@ -11,6 +11,10 @@ const PANELS = { Globe: GlobePanel, Chart: ChartPanel, Table: TablePanel };
 const NARROWEST = { globe: 105, inside: 170, map: 230, other: 200 }; // pixels, below which a row wraps
 const GUTTER = 12;
 const FRUGAL_MS = 60;
+const STATUS = {
+  working: "Working…",
+  lost: "This picture is not live: Python does not answer. If the kernel is not just busy, run this cell again.",
+};
 
 // Splits a row into lines that fit, the shorter ones first, and gives each panel its share of its line.
 function shares(row, view, width) {
@@ -22,6 +26,9 @@ function shares(row, view, width) {
   }).flat();
 }
 
+// What a control is built from. A button follows its description, so a slider beside it keeps the pointer.
+const shapeOf = (control) => (control.kind === "Button" ? control.kind : control);
+
 export class App {
   spotlight = null;
   paintedAt = 0;
@@ -32,17 +39,19 @@ export class App {
     this.session = session;
     this.motion = new Motion(session, () => this.invalidate());
     this.parts = Object.fromEntries(
-      ["title", "hint", "controls", "error", "rows", "message", "notice", "tooltip"].map((name) => [name, box(name)]),
+      ["title", "hint", "controls", "error", "rows", "message", "notice", "tooltip", "status"].map((name) => [name, box(name)]),
     );
-    const { title, hint, controls, error, rows, message, notice, tooltip } = this.parts;
+    const { title, hint, controls, error, rows, message, notice, tooltip, status } = this.parts;
+    status.setAttribute("role", "status");
     error.setAttribute("role", "alert");
     tooltip.hidden = true;
     this.views = segments([["Globe", "globe"], ["Map", "map"], ["Inside", "inside"]], (view) => session.look({ view }));
     this.zoom = segments([["−", 1 / 1.4], ["+", 1.4]], (factor) => session.look({ camera: zoomed(session.camera, factor) }));
     this.zoom.node.title = "Zoom. Or pinch, or scroll with Ctrl held.";
     this.tools = box("tools", this.zoom.node, this.views.node);
-    this.root = box("card", box("header", box("heading", title, hint), this.tools), controls, error, rows, message, notice, tooltip);
+    this.root = box("card", box("header", box("heading", title, hint), this.tools), controls, error, box("picture", rows, status), message, notice, tooltip);
     this.root.dataset.lmSuppressShortcuts = true; // keys belong to the sliders, not to the notebook
+    this.root.addEventListener("keydown", (event) => event.key.startsWith("Arrow") && event.stopPropagation());
     element.append(this.root);
     this.unsubscribe = session.subscribe(() => this.invalidate());
     this.resizes = new ResizeObserver(([{ contentRect }]) => {
@@ -67,6 +76,8 @@ export class App {
       }
       setText(this.parts.error, problem ?? "");
       setText(this.parts.notice, this.session.notice);
+      setText(this.parts.status, STATUS[this.session.link] ?? "");
+      this.root.dataset.link = this.session.link;
       this.root.setAttribute("aria-busy", this.session.busy || !this.session.frame);
     });
   }
@@ -102,7 +113,7 @@ export class App {
     this.frame = frame;
     for (const name of ["title", "hint", "message"]) setText(parts[name], frame[name]);
     this.tools.hidden = !frame.rows.flat().some((spec) => spec.kind === "Globe" && !spec.view);
-    rebuild(parts.controls, frame.controls.map((line) => line.map(({ state, ...shape }) => shape)), () => {
+    rebuild(parts.controls, frame.controls.map((line) => line.map(shapeOf)), () => {
       this.controls = [];
       return frame.controls.map((line, r) => box("line-of-controls", line.map((spec, c) => {
         this.controls.push(CONTROLS[spec.kind](() => this.frame.controls[r][c], this));

@@ -1,4 +1,5 @@
 // Each control is built from a function that gives its latest description, and returns {node, refresh}.
+import { ANGLES, clamp } from "./algebra.js";
 import { box, cssColour, html } from "./dom.js";
 
 const button = (text, onclick, title) => html("button", { type: "button", onclick, title: title || undefined }, text);
@@ -18,6 +19,7 @@ export function segments(options, choose) {
 export const CONTROLS = {
   Slider(spec, { session, motion }) {
     const { trait, label, low, high, step, unit } = spec(), digits = (String(step).split(".")[1] ?? "").length;
+    const isAngle = ANGLES.includes(trait); // any other value keeps to the slider's digits
     const input = html("input", {
       type: "range", min: low, max: high, step, "aria-label": label,
       oninput() {
@@ -25,15 +27,27 @@ export const CONTROLS = {
         session.set({ [trait]: input.valueAsNumber }, { held: true });
       },
       onchange: () => session.settle(),
+      onpointerup: () => input.focus(), // a notebook has taken the focus for its cell
     });
-    const output = html("output");
+    const typed = html("input", {
+      type: "text", inputmode: "decimal", class: "sv-typed", "aria-label": `${label}, typed`,
+      onfocus: () => typed.select(),
+      onblur: () => refresh(),
+      onkeydown: ({ key }) => key === "Enter" && input.focus(), // a notebook keeps Enter from causing a change
+      onchange() {
+        const value = parseFloat(typed.value.replace("−", "-").replace(",", "."));
+        motion.stop();
+        if (!Number.isNaN(value)) session.set({ [trait]: clamp(isAngle ? value : Number(value.toFixed(digits)), low, high) });
+      },
+    });
     const refresh = () => {
       const value = session.state[trait];
       input.value = value;
-      input.disabled = !session.varies(trait);
-      output.textContent = (Number(value.toFixed(digits)) + 0).toFixed(digits).replace("-", "−") + unit;
+      input.disabled = typed.disabled = !session.varies(trait);
+      const shown = Number(value.toFixed(isAngle ? 1 : digits)) + 0;
+      if (document.activeElement !== typed) typed.value = (isAngle ? String(shown) : shown.toFixed(digits)).replace("-", "−") + unit;
     };
-    return { node: labelled("label", "slider", label, input, output), refresh };
+    return { node: labelled("div", "slider", label, input, typed), refresh };
   },
 
   Choice(spec, { session }) {
@@ -68,6 +82,8 @@ export const CONTROLS = {
     const near = (a, b) => a === b || (typeof a === "number" && Math.abs(a - b) < 1e-6);
     const refresh = () => {
       const changes = Object.entries(spec().state);
+      if (node.textContent !== spec().label) node.textContent = spec().label;
+      node.title = spec().tooltip;
       node.disabled = !changes.length;
       node.setAttribute("aria-pressed", !node.disabled && changes.every(([trait, value]) => near(session.state[trait], value)));
     };

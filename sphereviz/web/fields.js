@@ -23,16 +23,19 @@ export function nodeColours(field, spotlight) {
   return rgba;
 }
 
-export function readout({ kind, values, palette, names, name }, node) {
+// Enough to tell values apart within the limits, however far from zero those are.
+const digitsFor = ([low, high]) => clamp(3 + Math.floor(Math.log10(Math.max(-low, high) / (high - low))), 3, 7);
+
+export function readout({ kind, values, palette, names, name, limits }, node) {
   const value = values[node];
   if (kind === "Colours") return `RGB ${rowOf(values, node).join(", ")}`;
-  if (kind === "Scalars") return Number.isNaN(value ?? NaN) ? "" : `${name} ${formatNumber(value)}`.trim();
+  if (kind === "Scalars") return Number.isNaN(value ?? NaN) ? "" : `${name} ${formatNumber(value, Math.min(7, 1 + digitsFor(limits)))}`.trim();
   return value >= 0 && 3 * value < palette.length ? (names[value] ?? `label ${value}`) : "";
 }
 
 export function colourBar({ name, limits: [low, high], palette }) {
   const stops = Array.from({ length: 18 }, (_, i) => entryColour(palette, 15 * i));
-  const digits = clamp(3 + Math.floor(Math.log10(Math.max(-low, high) / (high - low))), 3, 8);
+  const digits = digitsFor([low, high]);
   return [
     html("div", { class: "sv-ramp", style: { background: `linear-gradient(90deg, ${stops})` } }),
     box("ramp-ends", ...[formatNumber(low, digits), name, formatNumber(high, digits)].map((text) => html("span", {}, text))),

@@ -1,10 +1,8 @@
 // The entry point of an exported page: every request is answered by the nearest recorded frame.
-import { angleBetween, fromAngles, rowOf, turnBetween } from "./algebra.js";
+import { ANGLES, angleBetween, fromAngles, rowOf, turnBetween } from "./algebra.js";
 import { App } from "./app.js";
 import { meshOf } from "./mesh.js";
 import { Session, inflate, typedArray } from "./session.js";
-
-const ANGLES = ["yaw", "pitch", "roll"];
 
 class RecordedSession extends Session {
   held = {}; // what the user is dragging: it moves freely, and snaps to the frame when they let go

@@ -4,7 +4,7 @@ import { meshOf, shared } from "./mesh.js";
 import { TEXTURE_WIDTH, VERTEX_SHADER, fragmentShader } from "./sphere.js";
 
 const KEPT_TEXTURES = 16;
-const BLANK = [0.125, 0.133, 0.15, 0.25]; // a see-through grey, which suits both themes
+const BLANK = [0.37, 0.38, 0.4, 0.5]; // a see-through grey, lighter than class 0 in both themes
 
 class Painter {
   programs = new Map();

@@ -19,6 +19,7 @@ export class Session {
   frame = null;
   error = null;
   notice = "";
+  link = "live"; // or "working" on a long request, or "lost" if Python has not even taken it
 
   subscribe(listener) {
     this.listeners.add(listener);

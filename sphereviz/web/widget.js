@@ -3,7 +3,7 @@ import { App } from "./app.js";
 import { Session, inflate, typedArray } from "./session.js";
 
 const CHUNK = 2 ** 21; // the Jupyter server drops the connection at a message of 10 MB
-const PATIENCE_MS = 2500;
+const PATIENCE_MS = 700;
 const IDLE_MS = 60;
 const GRACE_MS = 1000; // moving a cell removes its view and soon makes another
 
@@ -16,6 +16,8 @@ class LiveSession extends Session {
     super();
     this.model = model;
     model.on("change:_packet", () => this.receive());
+    model.on("msg:custom", ({ taken }) => this.acknowledge(taken));
+    model.on("comm_live_update", () => this.reconnect());
     for (const name of ["view", "camera"]) model.on(`change:${name}`, () => this.notify());
   }
 
@@ -28,6 +30,7 @@ class LiveSession extends Session {
   }
 
   get state() {
+    if (this.link === "lost") return this.frame.state; // a picture that turned under old answers would lie
     return { ...this.frame.state, ...this.flying?.changes, ...this.waiting };
   }
 
@@ -55,7 +58,7 @@ class LiveSession extends Session {
   // Sends the next request, unless one is in flight: its reply will call this again.
   advance() {
     clearTimeout(this.idle);
-    if (this.flying) return;
+    if (this.flying) return Object.keys(this.waiting).length && this.wait();
     if (this.sending) {
       const { data, ...upload } = this.sending;
       this.sending = upload.offset + CHUNK < upload.size ? { ...this.sending, offset: upload.offset + CHUNK } : null;
@@ -73,10 +76,29 @@ class LiveSession extends Session {
   ask(request, buffers = []) {
     this.flying = { ...request, id: Math.random().toString(36).slice(2), have: [...this.blobs.keys()] };
     this.model.send(this.flying, undefined, buffers);
-    this.patience = setTimeout(() => {
-      this.notice = "Waiting for Python. If the kernel was restarted, run this cell again.";
-      this.notify();
-    }, PATIENCE_MS);
+    this.taken = false;
+    if (!request.refine) this.wait(); // nobody is waiting for a refinement
+  }
+
+  wait() {
+    this.patience ||= setTimeout(() => this.setLink(this.taken ? "working" : "lost"), PATIENCE_MS);
+  }
+
+  acknowledge(id) {
+    if (id !== this.flying?.id) return;
+    this.taken = true;
+    if (this.link === "lost") this.setLink("working");
+  }
+
+  // The kernel has gone, or has come back. Only an answer tells which.
+  reconnect() {
+    this.setLink("lost");
+    this.ask({});
+  }
+
+  setLink(link) {
+    this.link = link;
+    this.notify();
   }
 
   receive() {
@@ -84,7 +106,7 @@ class LiveSession extends Session {
     if (!frame) return;
     if (reply === this.flying?.id) {
       clearTimeout(this.patience);
-      [this.flying, this.notice] = [null, ""];
+      [this.flying, this.patience, this.link] = [null, null, "live"];
       if (error) this.sending = null;
     }
     // The kernel leaves out the arrays that the asker had. After a reload, or in a second tab, ask again.

@@ -6,6 +6,7 @@ import so3uformer as so3
 import sphereviz
 from so3uformer.geometry import filters
 from sphereviz.explorers.equivariance import FILTERS
+from sphereviz.turning import mesh_symmetry
 
 SMALL = {"rank": 3, "widths": (16, 32), "encoder_heads": (1, 2), "decoder_heads": (1,)}
 FIELD = np.sin(5 * so3.icosphere(3).points)
@@ -93,3 +94,37 @@ def test_exported(exported):
     card.press("Mesh symmetry")
     card.choose("f", "edge strength")
     assert "routes agree" in card.text("message")
+
+
+@pytest.mark.parametrize("pitch", [1, 4, 9, 40])
+def test_the_verdict_is_the_same_at_every_angle(pitch):
+    for name, verdict in ("edge strength", "mesh's fault"), ("northward slope", "not equivariant"):
+        assert verdict in sphereviz.equivariance(function=name, pitch=pitch).frame.message
+
+
+def test_the_probes_generate_every_rotation_of_the_mesh():
+    from scipy.spatial.transform import Rotation
+
+    from sphereviz.explorers.equivariance import _PROBES
+
+    probes, found = Rotation.from_matrix(so3.icosphere(0).symmetries[list(_PROBES)]), {}
+    pending = [Rotation.identity()]
+    while pending:
+        if found.setdefault(((turn := pending.pop()).as_matrix().round(5) + 0).tobytes(), turn) is turn:
+            pending += [turn * probe for probe in probes]
+    assert len(found) == 60
+
+
+def test_torch_functions_invariants_and_modules_with_any_input():
+    import torch
+
+    x, module = (
+        np.random.default_rng(0).random((162, 4)),
+        torch.nn.Sequential(so3.nn.Pool(2), torch.nn.Dropout()),
+    )
+    fair = [(torch.sin, None), (lambda x: x.mean(axis=0), None), (lambda x: float(x.max()), x), (module, x)]
+    for f, given in [*fair, (module, torch.tensor(x))]:
+        square = sphereviz.equivariance(f, given, rank=2)
+        square.rotation = mesh_symmetry()
+        assert "routes agree" in square.frame.message
+    assert "does not commute" in sphereviz.equivariance(lambda x: x[0], x).frame.message

@@ -45,3 +45,23 @@ def test_a_run_with_no_stress_test_is_watched_to_its_end():
     model = so3.build("baseline", "tiny", rank=2, widths=(8, 8))
     run = so3.train(model, rooms, steps=2, validation=rooms, validation_rotations=0, callback=monitor)
     assert run.step == 2 and monitor.frame.message.endswith("as in training.")
+
+
+def test_the_monitor_names_the_step_that_it_shows_and_says_when_a_run_was_stopped(tmp_path):
+    class Stopping(so3.Rooms):
+        asked = 0
+
+        def batch(self, *arguments):
+            Stopping.asked += len(arguments[0]) > 1
+            if Stopping.asked > 7:
+                raise KeyboardInterrupt
+            return super().batch(*arguments)
+
+    model, monitor = so3.build("baseline", "tiny", rank=2, widths=(8, 16)), sphereviz.training()
+    so3.train(
+        model, Stopping(8, rank=2), steps=20, log_every=5, callback=monitor, out=tmp_path, progress=False
+    )
+    assert "stopped at step 7 of 20" in monitor.frame.message and monitor.step == 7
+    monitor.step = 1
+    assert "these are of step 5" in monitor.frame.message and "step 5" in monitor.frame.rows[0][2].title
+    assert not sphereviz.training(so3.open_run(tmp_path)).frame.controls

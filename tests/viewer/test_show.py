@@ -194,3 +194,35 @@ def test_a_saved_notebook_holds_no_picture_or_widget_state(lab):
         }"""
     )
     assert "widget-view" in saved and len(saved) < 2000
+
+
+def test_classes_as_a_mapping_as_numpy_names_and_beside_a_colour_map():
+    def field(**options):
+        return sphereviz.show(np.arange(42) % 3, **options).frame.rows[0][0].field
+
+    assert field(classes={0: "sea"}).names == ("sea", "", "")
+    assert field(classes=np.array(["a", "b", "c"])).names == ("a", "b", "c")
+    coloured = field(classes=["a", "b", "c"], cmap="tab10")
+    assert coloured.names == ("a", "b", "c") and coloured.palette[1].tolist() == [255, 127, 14]
+    with pytest.raises(ValueError, match="ids, from 0, to names"):
+        field(classes={"sea": 0})
+
+
+def test_small_vectors_are_never_taken_for_colours_and_features_get_their_components():
+    points = so3.icosphere(2).points
+    assert sphereviz.show(1e-5 * np.cross(points, [0, 0, 1])).frame.rows[0][0].marks
+    with pytest.raises(ValueError, match=r"sphereviz\.vectors"):
+        sphereviz.show(1e-5 * points)
+    assert "of 9 channels" in sphereviz.show(np.tile(points, 3)).frame.rows[0][0].caption
+
+
+@pytest.mark.browser
+def test_close_values_read_apart_and_class_0_is_not_no_data_in_the_dark(exported):
+    north = so3.icosphere(2).points[:, 2] > 0
+    fields = {"kelvin": np.where(north, 288.01, 287.99), "labels": np.where(north, 0, 255)}
+    card = exported(sphereviz.show(fields, view="map", classes=["sea"]), dark=True)
+    for y, text in (0.2, "288.01"), (0.8, "287.99"):
+        card.hover("kelvin", 0.5, y)
+        assert text in card.settle().text("tooltip")
+    pixels = card.pixels("labels")
+    assert (pixels[-20, 50] - pixels[20, 50]).min() > 35
