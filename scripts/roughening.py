@@ -17,6 +17,7 @@ from torch import Tensor
 import so3uformer as so3
 from so3uformer.datasets.base import Sample
 from so3uformer.ops.reference import resample
+from so3uformer.training.augment import make_turn
 
 CATALOGUES = 16
 CLASSES = len(so3.INDOOR_CLASSES)
@@ -32,6 +33,8 @@ class WornRooms(so3.Rooms):
     """Rooms whose batches take turns among many catalogues, and of which a share is worn."""
 
     worn: float = 0.5
+    frayed: float = 0.0
+    """The share that is turned once more, at random, by the nearest-node map, which frays straight edges."""
 
     def batch(self, indices: Iterable[int], rotations: Any = None, device: Any = "cpu") -> Sample:
         indices, device = list(indices), torch.device(device)
@@ -43,6 +46,10 @@ class WornRooms(so3.Rooms):
             torch.manual_seed(self.seed * 2**32 + indices[0])
             if count := round(self.worn * len(indices)):  # batches are shuffled, so any rooms will do
                 rgb[:count], labels[:count], _ = wear(Sample(rgb[:count], labels[:count], up[:count]))
+            if count := round(self.frayed * len(indices)):
+                turn = make_turn(self.rank, so3.random_rotations(count, indices[0]).as_matrix(), device)
+                for field, move in (rgb, turn.move), (labels, turn.move), (up, turn.vectors):
+                    field[-count:] = move(field[-count:])
             return Sample(rgb, labels, misjudge(up))
 
 

@@ -1,9 +1,10 @@
-"""Score the bundled `upright` on the unseen rooms on which `paper` and `steered` were scored.
+"""Score the bundled `upright`, or its rival, on the unseen rooms on which `paper` and `steered` were scored.
 
-    python scripts/score_upright.py --out runs/upright
+    python scripts/score_upright.py upright --out runs/upright
+    python scripts/score_upright.py runs/upright/weights/planar.safetensors --out runs/upright
 
 The first set, that of the model cards, gets their 30 rotations. Each of ten sets then gets three rotations of
-its own, since this model's score hardly depends on the rotation. The result is OUT/upright_scores.json, which
+its own, since these models' scores hardly depend on the rotation. The result is OUT/NAME_scores.json, which
 belongs in data/results/. The same command again resumes.
 """
 
@@ -21,20 +22,27 @@ SETS, ROOMS, ROTATIONS = 10, 100, 3
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("model", help="a bundled name, or a file")
     parser.add_argument("--out", type=Path, required=True)
-    path = parser.parse_args().out / "upright_scores.json"
+    options = parser.parse_args()
+    name = Path(options.model).stem
+    path = options.out / f"{name}_scores.json"
+
+    def score(seed: int, rotations: int) -> dict[str, float]:
+        rooms = so3.Rooms(ROOMS, seed, split="test")
+        report = so3.evaluate(options.model, rooms, rotations, seed=seed, tilts=(), progress=False)
+        return report.to_dict() | {"weights": name}
+
     result = read_json(path) if path.exists() else {"format": FORMAT, "rotations": ROTATIONS, "sets": []}
     for seed in range(len(result["sets"]), SETS):
-        rooms = so3.Rooms(ROOMS, seed, split="test")
-        report = so3.evaluate("upright", rooms, ROTATIONS, seed=seed, tilts=(), progress=False).to_dict()
+        report = score(seed, ROTATIONS)
         result["sets"].append({key: report[key] for key in SCORES})
         write_json(path, result)
     for key in SCORES:
-        print(key, describe([scores[key] for scores in result["sets"]]), flush=True)
+        if None not in (scores := [one[key] for one in result["sets"]]):  # the rival has no up
+            print(key, describe(scores), flush=True)
     if "card" not in result:
-        result["card"] = so3.evaluate(
-            "upright", so3.Rooms(ROOMS, split="test"), tilts=(), progress=False
-        ).to_dict()
+        result["card"] = score(0, 30)
         write_json(path, result)
     print("card", {key: result["card"][key] for key in (*SCORES, "so3_std")})
 
