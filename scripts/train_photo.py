@@ -3,8 +3,7 @@
     python scripts/train_photo.py --out runs/photo
 
 This writes OUT/weights/photo.safetensors (float16) and OUT/results/photo.json, which belong in data/. No
-photograph is trained on. The same command again resumes.
-Without a network, set SO3UFORMER_BACKBONE to a folder with DINOv2-small's weights.
+photograph is trained on. Without a network, set SO3UFORMER_BACKBONE to a folder with DINOv2-small's weights.
 """
 
 import argparse
@@ -15,10 +14,9 @@ from typing import Any
 import numpy as np
 import torch
 from jaxtyping import Float
-from roughening import WornRooms
+from roughening import draw, mesh_tables, repaint, soften
 from scipy.spatial.transform import Rotation
 from score_photos import measure, summary
-from train_upright import print_record
 
 import so3uformer as so3
 from so3uformer.datasets.base import Sample
@@ -27,25 +25,36 @@ from so3uformer.photos.model import PHOTO, PhotoModel
 from so3uformer.studies.records import describe_run
 from so3uformer.studies.stored import FORMAT
 
-UPRIGHT_TILT = 4.0
-WORN = 0.85
+UPRIGHT_TILT = 10.0
 
 
-class GuidedRooms(WornRooms):
-    """Rooms as the backbone meets them: levelled by a guide that may be wrong."""
+class RoughRooms(so3.Rooms):
+    """Rooms as the backbone meets them, levelled by a guide that may be wrong, and made less tidy."""
 
     def batch(self, indices: Iterable[int], rotations: Any = None, device: Any = "cpu") -> Sample:
         indices = list(indices)
         turns = draw_misses(np.random.default_rng(indices), len(indices))
-        return super().batch(indices, turns if rotations is None else turns @ rotations, device)
+        sample = super().batch(indices, turns if rotations is None else turns @ rotations, device)
+        points, ring = mesh_tables(self.rank, sample.rgb.device)
+        height = (points * sample.up[:, None]).sum(dim=2)
+        rgb = soften(repaint(sample, points, height), ring)
+        # Cropped panoramas, and cameras that miss the poles, leave black caps.
+        top, bottom = (1 - 0.5 * draw(rgb) ** 2 * (draw(rgb) < 0.08) for _ in range(2))
+        missing = (height[..., None] > top + 1e-4) | (-height[..., None] > bottom + 1e-4)
+        labels = sample.labels.masked_fill(missing[..., 0], so3.UNLABELLED)
+        return Sample(rgb.masked_fill(missing, 0), labels, sample.up)
 
 
 def draw_misses(rng: np.random.Generator, count: int) -> Float[np.ndarray, "count 3 3"]:
     """What levelling leaves: mostly nothing, or a tilt; at times the room is upside down, or at any angle."""
     ranges = np.array([(0, 0), (0, 45), (150, 180), (45, 150)])
-    angles = rng.uniform(*ranges[rng.choice(len(ranges), count, p=(0.58, 0.16, 0.12, 0.14))].T)
+    angles = rng.uniform(*ranges[rng.choice(len(ranges), count, p=(0.45, 0.2, 0.13, 0.22))].T)
     headings = rng.uniform(0, 360, count)
     return Rotation.from_euler("xz", np.stack([angles, headings], axis=1), degrees=True).as_matrix()
+
+
+def print_record(run: so3.Run) -> None:
+    print(*(f"{key}={value:.4g}" for key, value in run.history[-1].items()), flush=True)
 
 
 def main() -> None:
@@ -60,7 +69,7 @@ def main() -> None:
 
     torch.manual_seed(0)
     model = PhotoModel(PHOTO)
-    rooms = GuidedRooms(options.steps * options.batch_size, 0, PHOTO.rank, UPRIGHT_TILT, worn=WORN)
+    rooms = RoughRooms(options.steps * options.batch_size, 0, PHOTO.rank, UPRIGHT_TILT)
     run = so3.train(
         model,
         rooms,
@@ -68,7 +77,6 @@ def main() -> None:
         batch_size=options.batch_size,
         learning_rate=options.learning_rate,
         jitter=0.8,
-        out=options.out / "run",
         log_every=max(1, options.steps // 10),
         max_skipped=10,
         cuda_graph=not options.no_graph,
@@ -81,7 +89,7 @@ def main() -> None:
     about = {
         "format": FORMAT,
         "name": "photo",
-        "data": f"{len(rooms)} generated rooms, repainted, stained and blurred",
+        "data": f"{len(rooms)} generated rooms, repainted and blurred",
     }
     write_json(options.out / "results" / "photo.json", about | describe_run(run))
     if options.rotations:
