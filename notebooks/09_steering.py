@@ -293,7 +293,8 @@ for variant, error in worst.items():
 
 # %% tags=["nbval-check-output"]
 turned = so3.results("evidence").scores("so3_miou")
-rows = ("paper", "symmetric", "inferred-up", "steering", "steered", "planar-augmented", "upright")
+rows = ("paper", "symmetric", "inferred-up", "steering", "steered", "planar-augmented")
+rows += ("convolutions", "upright")
 score = {row: np.mean(turned[row]) for row in rows}
 for row, value in score.items():
     seeds = " and ".join(f"{run:.1f}" for run in turned[row])
@@ -303,7 +304,7 @@ assert score["steering"] > score["inferred-up"] + 2 > score["symmetric"] + 4
 assert score["steered"] > score["paper"] + 8 and score["symmetric"] < score["paper"] + 1
 assert abs(score["steering"] + score["inferred-up"] - score["symmetric"] - score["steered"]) < 1
 assert 1 < score["planar-augmented"] - score["steered"] < 3
-assert score["upright"] > 1.8 * score["planar-augmented"]
+assert score["upright"] > 1.2 * score["convolutions"] > 1.8 * score["planar-augmented"]
 
 # %% [markdown]
 # Exact symmetry alone buys no accuracy. Steering buys the most, up helps too, and the two gains about add.
@@ -314,7 +315,8 @@ assert score["upright"] > 1.8 * score["planar-augmented"]
 # The last row takes the idea to its end. `steered` learns up only at its bottleneck, and uses it weakly.
 # The `upright` model finds up *first*, and then every layer is a convolution that knows which
 # way is up. It keeps the same 120 symmetries, and about doubles the score. Like `steered`, and unlike the
-# U-Net, it is given the true up as a label in training. `so3.nn.UprightConv??` shows its layer.
+# U-Net, it is given the true up as a label in training. `so3.nn.UprightConv??` shows its layer. The row
+# before it is the same U-Net with steered convolutions and no up. It too is far ahead of augmentation.
 #
 # Three of the bundled models trained far longer, each on the same rooms for the same number of steps.
 # There is no U-Net among them, so we do not know which of the two wins a long run.

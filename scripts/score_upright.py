@@ -1,7 +1,6 @@
-"""Score the bundled `upright`, or its rival, on the unseen rooms on which `paper` and `steered` were scored.
+"""Score the bundled `upright`, or a file, on the unseen rooms on which `paper` and `steered` were scored.
 
     python scripts/score_upright.py upright --out runs/upright
-    python scripts/score_upright.py runs/upright/weights/planar.safetensors --out runs/upright
 
 The first set, that of the model cards, gets their 30 rotations. Each of ten sets then gets three rotations of
 its own, since these models' scores hardly depend on the rotation. The result is OUT/NAME_scores.json, which
@@ -39,7 +38,7 @@ def main() -> None:
         result["sets"].append({key: report[key] for key in SCORES})
         write_json(path, result)
     for key in SCORES:
-        if None not in (scores := [one[key] for one in result["sets"]]):  # the rival has no up
+        if None not in (scores := [one[key] for one in result["sets"]]):  # a model may have no up
             print(key, describe(scores), flush=True)
     if "card" not in result:
         result["card"] = score(0, 30)

@@ -38,8 +38,5 @@ def digits(
         What to score. Give val while you are still choosing.
     """
     from ..studies.digits import benchmark_digits
-    from ..training.devices import Team
 
-    results = benchmark_digits(folder, out, rows=rows, trainings=trainings, split=split, **settings or {})
-    if Team.current().leads:
-        print(results)
+    print(benchmark_digits(folder, out, rows=rows, trainings=trainings, split=split, **settings or {}))

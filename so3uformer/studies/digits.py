@@ -19,6 +19,7 @@ from ..tasks.labels import Classification
 from ..training.config import TrainConfig, check_choice, configure
 from ..training.evaluation import evaluate
 from ..training.loop import train
+from ..training.reopen import open_run
 from ..training.run import Run
 from .records import ResultsFile, describe_run
 from .stored import DigitTable
@@ -39,6 +40,22 @@ ROWS: dict[str, tuple[str, Callable[[], Model]]] = {
 """Each has just under 100,000 parameters."""
 TRAININGS = ("NR", "R")
 RECIPE = TrainConfig(epochs=12, batch_size=64, learning_rate=8e-3, log_every=200, validation_rotations=0)
+_WARPED = 0.77  # of a run: 8,000 of the 10,313 steps on MNIST
+
+
+class _TrainingDigits(Digits):
+    """Warped until the first record after most of a run, so that it ends on digits as they are."""
+
+    def __init__(self, folder: StrPath | None) -> None:
+        super().__init__(folder, warp=True)
+        self._fingerprint = super().fingerprint
+
+    @property
+    def fingerprint(self) -> str:
+        return self._fingerprint
+
+    def follow(self, run: Run | None) -> None:
+        self.warp = run is None or run.step < _WARPED * run.steps
 
 
 def benchmark_digits(
@@ -66,7 +83,9 @@ def benchmark_digits(
             check_choice(name, value, choices)
     if "rotate" in settings:
         raise ValueError("the table sets rotate itself; choose among its trainings, NR and R")
-    config, dataset = configure(RECIPE, **settings), Digits(folder, warp=True)
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise ValueError("these runs are too small to share, so start one process, without torchrun")
+    config, dataset = configure(RECIPE, **settings), _TrainingDigits(folder)
     tests = {name: Digits(folder, split, rotated=name == "R") for name in TRAININGS}
     setup = {"dataset": dataset.fingerprint, "split": split, "test": tests["R"].fingerprint} | config.recipe()
     order = [(row, training) for row in ROWS for training in TRAININGS]
@@ -74,18 +93,25 @@ def benchmark_digits(
         Path(out).expanduser() / "digits.json", setup, ("row", "training"), order.index, config
     )
 
+    def after_record(run: Run) -> None:
+        dataset.follow(run)
+        if callback:
+            callback(run)
+
     for row, training in ((row, training) for row in rows for training in reversed(TRAININGS)):
         if training not in trainings or results.has(row, training):
             continue
         label, make = ROWS[row]
+        place = results.path.parent / f"{row}-{training}"
+        dataset.follow(open_run(place) if (place / "checkpoint.pt").exists() else None)
         torch.manual_seed(config.seed)
         run = train(
             model := make(),
             dataset,
             preset=replace(config, rotate="any" if training == "R" else "none"),
-            out=results.path.parent / f"{row}-{training}",
+            out=place,
             validation=Digits(folder, "val", rotated=training == "R"),
-            callback=callback,
+            callback=after_record,
         )
         if run.interrupted:
             raise KeyboardInterrupt

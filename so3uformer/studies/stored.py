@@ -85,7 +85,8 @@ def results(name: str) -> dict[str, Any]:
     `recipe`, `hardware`, `seconds`, training `history`, and `scores`: a `Report.to_dict()` under "resampled"
     and another under "afresh". "lead" has the scores of `paper` and `steered` on each of several `sets`
     of rooms. "upright" has the `stages` of its training, and "upright_scores" its `card` and `sets`. "photos"
-    has every model's answers on the real photographs.
+    has every model's answers on the real photographs. "depth" is an `Ablation` for that task, and "digits" a
+    `DigitTable`.
     """
     paths = {path.stem: path for path in sorted((DATA / "results").glob("*.json"))}
     check_choice("a stored result", name, tuple(paths))

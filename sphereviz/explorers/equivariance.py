@@ -1,5 +1,6 @@
 """The commuting square: does it matter whether you rotate first or apply f first?"""
 
+import math
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -35,6 +36,7 @@ _ROUNDING = 1e-4  # of float32, after many layers
 _PROBES = (7, 23, 41)  # of the mesh's rotations, which together generate all 60
 _SMALL = 0.1
 _GLOBE = 175
+_MOST_INVARIANTS = 1024  # more numbers than this are a field of the wrong length
 _NODE_COUNTS = {node_count(rank) for rank in range(1, 10)}
 
 
@@ -222,7 +224,7 @@ def _as_field(f: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """An answer for the whole sphere, which is to stay as it is, becomes the same at every node."""
 
     def field(x: Any) -> Any:
-        if {*np.shape(y := f(x))[-2:]} & _NODE_COUNTS:
+        if {*(shape := np.shape(y := f(x)))[-2:]} & _NODE_COUNTS or math.prod(shape) > _MOST_INVARIANTS:
             return y
         return np.repeat(as_numpy(y).reshape(1, -1), x.shape[node_axis(x)], axis=0)
 

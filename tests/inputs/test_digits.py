@@ -129,3 +129,22 @@ def test_one_command_fills_in_the_table_and_adds_to_it(few, tmp_path, capsys, fa
     assert main(["train", "--data", str(few), "--out", str(tmp_path / "own"), *small]) == 0
     capsys.readouterr()
     assert "split" in fails(*command, "--split=val")
+
+
+def test_the_warp_ends_for_the_last_quarter_also_in_a_resumed_run(few, tmp_path, monkeypatch):
+    def stop_once(run):
+        if run.step == 8:
+            raise KeyboardInterrupt
+
+    warps, draw = [], so3.Digits.batch
+
+    def batch(self, indices, *more):
+        warps.extend([self.warp] * (self.split == "train" and len(indices) == 4))
+        return draw(self, indices, *more)
+
+    monkeypatch.setattr(so3.Digits, "batch", batch)
+    settings = {"rows": ["planar"], "trainings": ["R"], "steps": 9, "batch_size": 4, "log_every": 1}
+    with pytest.raises(KeyboardInterrupt):
+        so3.benchmark_digits(few, tmp_path / "out", callback=stop_once, **settings)
+    so3.benchmark_digits(few, tmp_path / "out", **settings)
+    assert warps == [True] * 7 + [False] * 2

@@ -63,7 +63,7 @@ def test_a_symmetric_model_commutes_with_a_symmetry_and_the_baseline_does_not():
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [({"f": 3}, "f is a function"), ({"f": np.sum}, "a field has shape"), ({"function": "x"}, "no function")],
+    [({"f": 3}, "f is a function"), ({"f": lambda x: x[:1000]}, "1000"), ({"function": "x"}, "no function")],
 )
 def test_bad_input_is_named(arguments, cause):
     with pytest.raises(ValueError, match=cause):

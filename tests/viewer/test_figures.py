@@ -58,8 +58,9 @@ def test_the_kind_and_rank_come_from_the_array(values, kind, rank):
     ("values", "options", "cause"),
     [
         (np.zeros(100), {}, "42"),
-        (np.zeros((12, 5)), {}, r"\(12, 5\)"),
-        (POINTS, {}, "from -1 to 1"),
+        (np.zeros((12, 5, 2)), {}, r"\(12, 5, 2\)"),
+        (POINTS, {}, "neither colours"),
+        (POINTS + 2, {}, "from 1 to 3"),
         (np.full((12, 3), np.nan), {}, "nan"),
         (np.arange(12), {"classes": ["a", "b"]}, "label 11"),
         (np.zeros(12), {"cmap": "viridian"}, "viridian"),

@@ -6,6 +6,8 @@ import so3uformer as so3
 import sphereviz
 from tests.viewer.patterns import changed, small_model, train_briefly
 
+LEVEL = 2  # the globe of the level prediction, whose title has its step
+
 
 def test_the_monitor_plots_the_runs_history_and_its_last_prediction():
     monitor, model = sphereviz.training(scene=0), small_model()
@@ -27,17 +29,17 @@ def test_the_monitor_draws_while_the_cell_is_still_training(lab, tmp_path, expor
     hold.touch()
     lab.start(f"train_briefly(small_model(), w, hold=Path({str(hold)!r}))")
     card.root.get_by_text("step 1 of 20").wait_for()
-    early = card.settle().pixels("Predicted level")
+    early = card.settle().pixels(LEVEL)
     hold.unlink()
     card.root.get_by_text("step 20 of 20").wait_for()
-    assert changed(early, card.settle().pixels("Predicted level")) > 0.005
+    assert changed(early, card.settle().pixels(LEVEL)) > 0.005
     assert card.root.locator(".sv-line").count() == 3
 
     lab.do(f"w.export({str(tmp_path / 'run.html')!r})")
     for page in (card, exported(tmp_path / "run.html")):
-        last = page.pixels("Predicted level")
+        last = page.pixels(LEVEL)
         page.slide("Rewind to step", 0)
-        assert changed(last, page.pixels("Predicted level")) > 0.005
+        assert changed(last, page.pixels(LEVEL)) > 0.005
 
 
 def test_a_run_with_no_stress_test_is_watched_to_its_end():
