@@ -22,7 +22,8 @@ def digits(
 ) -> None:
     """Train on Spherical MNIST, and fill in its table of NR/NR, R/R and NR/R.
 
-    The recipe is 12 epochs in batches of 64. The same command again resumes; with other rows it adds them.
+    The recipe is 12 epochs in batches of 64, which takes over an hour a run on a CPU.
+    The same command again resumes; with other rows it adds them.
 
     Parameters
     ----------

@@ -63,10 +63,14 @@ def _is_stereo_pair(grey: Float[np.ndarray, "256 512"]) -> bool:
     # A wall's corner may lie on the seam too, but it does not run from pole to pole, nor stand out so far.
     steps = np.quantile(abs(grey - np.roll(grey, 1, axis=1)), 0.3, axis=0)
     others = np.delete(steps, (seams[:, None] + np.arange(-2, 3)).ravel())
+    return bool(has_margins or steps[seams].min() > 1.25 * (others.max() + 0.5) or _has_parallax(left, right))
+
+
+def _has_parallax(left: np.ndarray, right: np.ndarray) -> bool:
+    """A small shift makes the halves agree, and not just because the scene repeats, as a colonnade does."""
     gaps = [abs(left - np.roll(right, shift, axis=1))[::4].mean() for shift in range(-12, 13)]
-    return bool(
-        has_margins or steps[seams].min() > 1.25 * (others.max() + 0.5) or min(gaps) < 0.5 * gaps[12] - 1
-    )
+    own = np.array([abs(left[::4, shift:] - left[::4, :-shift]).mean() for shift in range(1, 80)])
+    return bool(min(gaps) < 0.5 * gaps[12] - 1 and (own > 0.5 * np.maximum.accumulate(own)).all())
 
 
 def _likeness(left: np.ndarray, right: np.ndarray, darkest: float) -> float:

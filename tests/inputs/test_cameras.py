@@ -82,6 +82,11 @@ def test_no_true_panorama_is_refused_however_dark_or_symmetric():
     for degrees in range(50, 90, 5):  # a black corridor with a window at each end
         lit = abs(y) > np.cos(np.radians(degrees))
         pictures[f"two windows of {degrees}°"] = PHOTOS["lobby"] * lit[..., None]
+    for columns in 15, 24, 37, 170:
+        bay = PHOTOS["hall"][:, 300:400]
+        pictures[f"{columns} bays"] = np.asarray(
+            Image.fromarray(np.tile(bay, (1, columns, 1))).resize((1024, 512))
+        )
     for name, pattern in {"grey": 0 * x, "lunes": x * y > 0, "chess": (x * y * z > 0)}.items():
         pictures[name] = np.uint8(40 + 180 * pattern)[..., None].repeat(3, 2)
     assert [name for name, pixels in pictures.items() if is_refused(pixels)] == []

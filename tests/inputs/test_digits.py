@@ -148,3 +148,11 @@ def test_the_warp_ends_for_the_last_quarter_also_in_a_resumed_run(few, tmp_path,
         so3.benchmark_digits(few, tmp_path / "out", callback=stop_once, **settings)
     so3.benchmark_digits(few, tmp_path / "out", **settings)
     assert warps == [True] * 7 + [False] * 2
+
+
+def test_the_bundled_model_is_the_stored_run_and_reads_turned_digits():
+    (run,) = (run for run in so3.results("digits")["runs"] if (run["row"], run["training"]) == ("spin", "R"))
+    model = so3.load("digits")
+    assert json.loads(model.config.to_json()) == run["model"]
+    report = so3.evaluate(model, so3.Digits(split="test", rotated=True), 0, tilts=(), progress=False)
+    assert report.base == pytest.approx(run["accuracy"]["R"], abs=1.5)  # 800 of the 10,000
