@@ -112,7 +112,8 @@ same = so3.rotate_equirect(result.labels, turn.inv()) == so3.segment(photo, mode
 area = np.sqrt(1 - so3.pixel_directions(len(same))[..., 2] ** 2)
 agreement = np.average(same, weights=area * photo.valid)
 
-print(f"up is off by {up_error:.1f}°, and {agreement:.0%} of the picture keeps its label")
+found = "no up was found" if result.up is None else f"up is off by {up_error:.1f}°"
+print(f"{found}, and {agreement:.0%} of the picture keeps its label")
 if PHOTO == SAMPLE:
     assert up_error < 2 and agreement > 0.8
 
