@@ -1,5 +1,6 @@
 """What every dataset gives to training and evaluation."""
 
+import copy
 import hashlib
 import random
 from abc import ABC, abstractmethod
@@ -9,12 +10,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from jaxtyping import Float32, Shaped
+from jaxtyping import Float, Float32, Shaped
 from torch import Tensor
 from torch.utils.data import Dataset
 
 from ..classes import UNLABELLED
-from ..geometry import RotationLike, to_equirect
+from ..geometry import RotationLike, as_matrices, node_count, to_equirect
 from ..geometry.arrays import as_numpy, is_masked
 from ..integrity import checksum
 
@@ -148,6 +149,23 @@ class Redrawn(SphereDataset):
 
     def drawer(self) -> "Redrawn | None":
         return self if self.keeps("batch") else None
+
+    def at_rank(self, rank: int) -> Self:
+        node_count(rank)
+        other = copy.copy(self)
+        other.rank = rank
+        return other
+
+
+def turned_further(
+    poses: Float[np.ndarray, "n 3 3"], rotations: Iterable[RotationLike] | None, item: str
+) -> Float[np.ndarray, "n 3 3"]:
+    """Each pose, and then its rotation if any are given. `item` is what a pose belongs to, for the error."""
+    if rotations is None:
+        return poses
+    if len(matrices := as_matrices(rotations)) != len(poses):
+        raise ValueError(f"give one rotation for each {item}, not {len(matrices)} for {len(poses)}")
+    return matrices @ poses
 
 
 @contextmanager

@@ -1,11 +1,9 @@
 """Spherical MNIST (Cohen et al. 2018): handwritten digits, projected onto the sphere."""
 
-import copy
 import hashlib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 import torch
@@ -16,10 +14,10 @@ from torch import Tensor
 from .. import limits
 from ..bundled import DATA
 from ..classes import DIGIT_CLASSES
-from ..geometry import RotationLike, as_matrices, icosphere, node_count, pixel_directions, random_rotations
+from ..geometry import RotationLike, icosphere, node_count, pixel_directions, random_rotations
 from ..geometry.arrays import upload
 from ..images.files import StrPath
-from .base import Picture, Redrawn, Sample
+from .base import Picture, Redrawn, Sample, turned_further
 from .idx import read_pair
 
 SPLITS = ("train", "val", "test")
@@ -71,12 +69,6 @@ class Digits(Redrawn):
     def __getitem__(self, index: int) -> Sample:
         return Sample(*(field[0] for field in self.batch([index])))
 
-    def at_rank(self, rank: int) -> Self:
-        node_count(rank)
-        other = copy.copy(self)
-        other.rank = rank
-        return other
-
     @property
     def fingerprint(self) -> str:
         content = hashlib.sha256(self.images.tobytes() + self.labels.tobytes()).hexdigest()[:16]
@@ -104,10 +96,7 @@ class Digits(Redrawn):
     ) -> Float[Tensor, "batch n"]:
         images = upload(self.images[indices], points.device)
         poses = np.tile(np.eye(3), (len(indices), 1, 1)) if self._poses is None else self._poses[indices]
-        if rotations is not None:
-            if len(matrices := as_matrices(rotations)) != len(poses):
-                raise ValueError(f"give one rotation for each picture, not {len(matrices)} for {len(poses)}")
-            poses = matrices @ poses
+        poses = turned_further(poses, rotations, "picture")
         with torch.autocast(points.device.type, enabled=False):
             places = on_the_plane(points @ upload(poses, points.device))
             if self.warp:

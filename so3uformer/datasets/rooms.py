@@ -16,11 +16,11 @@ from jaxtyping import Float, Float32
 
 from .. import limits
 from ..classes import INDOOR_CLASSES
-from ..geometry import RotationLike, as_matrices, node_count
+from ..geometry import RotationLike, node_count
 from ..geometry.arrays import upload
 from ..rooms.catalogue import draw_catalogue
 from ..rooms.render import build_scenes, cast, node_rays, pixel_rays
-from .base import Picture, Redrawn, Sample
+from .base import Picture, Redrawn, Sample, turned_further
 
 VERSION = 1
 """Rises whenever an index comes to stand for another picture."""
@@ -66,12 +66,6 @@ class Rooms(Redrawn):
 
     def __getitem__(self, index: int) -> Sample:
         return self.sample(index)
-
-    def at_rank(self, rank: int) -> Self:
-        node_count(rank)
-        other = copy.copy(self)
-        other.rank = rank
-        return other
 
     def with_depth(self) -> Self:
         """With the exact distance along each ray. A window's is that of its pane."""
@@ -138,12 +132,7 @@ class Rooms(Redrawn):
         bits = np.frombuffer(b"".join(map(self._digest, indices)), "<u8").reshape(-1, 5)
         if not len(bits):
             raise ValueError("a batch needs at least one index")
-        poses = _poses(bits[:, 1:] / 2.0**64, self.max_tilt)
-        if rotations is not None:
-            matrices = as_matrices(rotations)
-            if len(matrices) != len(poses):
-                raise ValueError(f"give one rotation for each room, not {len(matrices)} for {len(poses)}")
-            poses = matrices @ poses
+        poses = turned_further(_poses(bits[:, 1:] / 2.0**64, self.max_tilt), rotations, "room")
         return build_scenes(bits[:, 0], self._catalogue), np.ascontiguousarray(poses.mT, np.float32)
 
     def _digest(self, index: int) -> bytes:

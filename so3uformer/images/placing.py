@@ -43,8 +43,8 @@ class Placement:
         if self.projection != "equirectangular":
             shrink = self.sphere[0] / (2 * math.pi * self.focal)
             if shrink < 0.99:
-                size = (max(1, round(side * shrink)) for side in self.size)
-                picture = picture.resize((next(size), next(size)), Image.Resampling.LANCZOS)
+                width, height = (max(1, round(side * shrink)) for side in self.size)
+                picture = picture.resize((width, height), Image.Resampling.LANCZOS)
         return self._draw(picture.convert("RGBA"), Image.Resampling.BILINEAR, 0)
 
     def ids(self, ids: np.ndarray) -> np.ndarray:
