@@ -19,12 +19,18 @@ $(READY): pyproject.toml constraints.txt
 	$(BIN)/python -c 'import so3uformer as so3; so3.load("steered").predict(so3.Rooms(1, rank=6)[0].rgb)'
 	touch $@
 
-test: $(READY)
+test: $(READY) node_modules
+	npm test --silent
 	$(PYTEST) -n 2 --dist loadfile -m 'not browser'
 	$(PYTEST) -m browser
 	$(PYTEST) --nbval-lax --nbval-current-env notebooks/*.ipynb
 
-lint: $(READY)
+node_modules: package-lock.json  # for the checks of the JavaScript, and for the site
+	npm ci --no-audit --no-fund --loglevel=error
+	touch $@
+
+lint: $(READY) node_modules
+	npm run --silent lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

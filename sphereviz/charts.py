@@ -1,8 +1,12 @@
 """Small charts that redraw with every frame and work offline. A series with a `name` joins the legend."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
+
+import numpy as np
+
+from .fields import colour_map
 
 
 @dataclass(eq=False)
@@ -41,6 +45,21 @@ class Bars:
 
 
 @dataclass(eq=False)
+class Cells:
+    """Unit squares centred on (x, y), red for positive `values` and blue for negative, up to `reach`."""
+
+    x: Any
+    y: Any
+    values: Any
+    reach: float = 1.0
+    fills: Any = field(init=False)
+
+    def __post_init__(self) -> None:
+        places = np.interp(self.values, (-self.reach, self.reach), (0, 255))
+        self.fills = colour_map("RdBu_r")[places.round().astype(int)]
+
+
+@dataclass(eq=False)
 class Rule:
     """A dashed line across the chart, at one `x` or one `y`."""
 
@@ -54,7 +73,7 @@ class Rule:
 class Chart:
     """A panel of series. Ranges fit the data unless given; `span` is its share of the row's width."""
 
-    series: Sequence[Line | Dots | Bars | Rule]
+    series: Sequence[Line | Dots | Bars | Cells | Rule]
     title: str = ""
     _: KW_ONLY
     caption: str = ""
@@ -64,6 +83,7 @@ class Chart:
     y_range: tuple[float, float] | None = None
     x_ticks: Sequence[tuple[float, str]] = ()
     """(position, text) pairs, in place of round numbers."""
+    y_ticks: Sequence[tuple[float, str]] = ()
     log_y: bool = False
     stacked: bool = False
     polar: bool = False

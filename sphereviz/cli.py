@@ -11,7 +11,19 @@ from so3uformer.cli.errors import run
 
 from . import course
 
-Widget = Literal["area_weights", "gauge", "attention", "scales", "rotation", "equivariance", "training"]
+Widget = Literal[
+    "area_weights",
+    "gauge",
+    "attention",
+    "scales",
+    "rotation",
+    "equivariance",
+    "training",
+    "upright",
+    "digits",
+    "harmonics",
+    "convolution",
+]
 
 
 def lab(

@@ -48,6 +48,8 @@ class Button:
     label: str
     state: Mapping[str, Any]
     tooltip: str = ""
+    is_random: bool = False
+    """Any turn would do as well as `state`, so an exported page takes one that it has."""
 
 
 @dataclass

@@ -48,18 +48,37 @@ def copy_notebooks(folder: Path, student: bool = False) -> tuple[list[str], list
         files = _student_pair(pair[-1]) if student else {source.name: source.read_bytes() for source in pair}
         for name, content in files.items():
             write_whole(folder / name, content)
+        _trust(folder / f"{lesson}.ipynb")
         copied.append(lesson)
     return copied, kept
 
 
+def _trust(notebook: Path) -> None:
+    """Jupyter shows no widget in a saved notebook while any output in it is of unknown origin."""
+    import nbformat
+    from nbformat.sign import NotebookNotary
+
+    notary = NotebookNotary()
+    notary.sign(nbformat.read(notebook, as_version=4))
+    notary.store.close()
+
+
 def open_lab(folder: Path, options: Sequence[str]) -> None:
     """Serves `folder` until Jupyter is stopped. Where there is no browser, Jupyter prints the address."""
+    from jupyter_server.services.contents.manager import ContentsManager
     from jupyterlab.labapp import LabApp
 
     # The browser shares the cores with the kernels that this server starts. By default torch's threads spin
     # while they wait for one that has lost its core, which can make a frame ten times slower.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    flags = ["--allow-root", f"--ServerApp.root_dir={folder.resolve()}"]
+    hidden = [*ContentsManager().hide_globs, *(path.name for path in NOTEBOOKS.glob("[0-9]*.py"))]
+    flags = [
+        "--allow-root",
+        f"--ServerApp.root_dir={folder.resolve()}",
+        f"--LabApp.app_settings_dir={_PACKAGE / 'lab_settings'}",
+        f"--LabApp.workspaces_dir={folder.resolve() / '.workspaces'}",  # not the tabs of another project
+        *(f"--ContentsManager.hide_globs={pattern}" for pattern in hidden),
+    ]
     if (folder / TOUR).is_file():
         flags.append(f"--LabApp.default_url=/lab/tree/{TOUR}")
     LabApp.launch_instance([*flags, *options])

@@ -1,116 +1,72 @@
-"""The widget behind every view: traits in, a `Frame` out, drawn by the browser."""
+"""The widget behind every view: it carries requests from the browser, and frames back."""
 
 import json
 import os
-import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import secrets
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import anywidget
 import ipywidgets
 import traitlets
+from IPython.display import display
 
 from . import assets
-from .frame import VIEWS, Frame, Shot
+from .frame import VIEWS
 from .page import write_page
-from .wire import Blobs, encode
+from .saved import STILLS, SavedPicture, display_still
+from .state import Changes, Drawing
+from .upload import Incoming
+from .wire import Blobs, encode_frame
 
-UPLOAD_LIMIT = 200 * 2**20
 
-
-class Explorer(anywidget.AnyWidget):
+class Explorer(Drawing, anywidget.AnyWidget):
     """A live picture of some state. Subclasses declare the state as traits, with JSON values, and `draw` it.
 
     Setting a trait redraws at once. The browser keeps one request in flight and merges what the user does
     meanwhile into the next, so a slow `draw` builds no queue.
     """
 
-    title = ""
-    hint = ""
-    """What to do, in a line under the title."""
-
     view = traitlets.Enum(VIEWS, "globe").tag(sync=True)
     camera = traitlets.List(traitlets.Float(), [0.0, 20.0, 1.0], minlen=3, maxlen=3).tag(sync=True)
     """The longitude and latitude in the centre, in degrees, and the zoom."""
 
-    frame: Frame
-    """What is on show."""
-    recording = False
-    """True while `export` draws its frames."""
-
-    _esm = assets.script("widget.js")
-    _css = assets.style()
+    _esm = assets.built("widget.js")
+    _css = assets.built("style.css")
     _packet = traitlets.Dict().tag(sync=True)
     _displays = traitlets.Int().tag(sync=True)
+    _name = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, **state: Any) -> None:
         """Sets the traits and draws the first frame: call it once all that `draw` needs is in place."""
-        self._names = sorted(set(self.trait_names()) - set(Explorer.class_trait_names()))
-        self._lock = threading.RLock()  # JupyterLab may handle widget messages on a thread of their own
-        self._holds, self._serial, self._upload = 1, 0, bytearray()
+        self._start(set(self.trait_names()) - set(Explorer.class_trait_names()))
+        self._serial, self._incoming, name = 0, Incoming(), secrets.token_hex(4)
+        self._saved = SavedPicture(name, self.glance, lambda: (self._json, self.view, self.camera))
         self.close_with: list[ipywidgets.Widget] = []
         self._check_names(state)
-        super().__init__(**state)
+        super().__init__(_name=name, **state)
         try:
-            self._redraw()
+            self._go_live()
         except Exception:
             self.close()
             raise
-        self._holds = 0
-        self._publish()
-        self.observe(self._on_change, self._names)
         self.on_msg(self._on_message)
-
-    def draw(self) -> Frame:
-        """The frame for the present traits."""
-        raise NotImplementedError
-
-    def refine(self) -> None:
-        """One short step of the background work that an `unfinished` frame asks for."""
-        raise NotImplementedError
 
     def receive(self, name: str, data: bytes) -> None:
         """Takes the file from an `Upload` control."""
         raise NotImplementedError
 
-    def export_states(self) -> Iterable[Mapping[str, Any]]:
-        """The changes from the present state that an exported page offers. It shows the nearest."""
+    def export_states(self) -> Iterable[Changes]:
+        """The changes from the present state that an exported page offers.
+
+        There a control can reach only the states that differ in its own trait, so give whole grids.
+        """
         return ()
-
-    @property
-    def state(self) -> dict[str, Any]:
-        """The traits that `draw` depends on."""
-        return {name: getattr(self, name) for name in self._names}
-
-    def set(self, **state: Any) -> None:
-        """Sets several traits, and redraws once. If that fails, the traits keep their old values."""
-        self._check_names(state)
-        with self._held():
-            try:
-                self._apply(state)
-            except Exception as error:
-                self._publish(error)
-                raise
-            self._publish()
-
-    def finish(self) -> Self:
-        """Does now the background work that would wait for idle moments."""
-        with self._held():
-            while self.frame.unfinished:
-                self.refine()
-                self._redraw()
-            self._publish()
-        return self
-
-    def shot(self) -> Shot:
-        """The finished frame, as it is being looked at."""
-        return Shot(self.finish().frame, self.title, self.view, self.camera)
 
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Writes one HTML file that needs no kernel and no network, with the frames of `export_states`."""
-        return write_page(Path(path).expanduser(), self.title, self._record)
+        return write_page(Path(path).expanduser(), self, self.export_states)
 
     def close(self) -> None:
         """Frees the widget in the kernel and the browser. Displaying it again brings it back."""
@@ -120,15 +76,19 @@ class Explorer(anywidget.AnyWidget):
                 widget.close()
             self.__dict__.pop("_repr_mimebundle_", None)
             self._packet = {}
+            self._saved.forget()
 
     def __repr__(self) -> str:
         return f"<{self.title or 'sphereviz'}: a live view, drawn when this cell runs in Jupyter>"
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
-        if os.environ.get("SPHEREVIZ_STILLS") == "1":  # for notebooks that will be read with no kernel
-            from .figures.still import plot
+    def _ipython_display_(self) -> None:
+        if os.environ.get(STILLS) == "1":
+            return display_still(self.shot, repr(self), self.export)
+        bundle, metadata = self._repr_mimebundle_()
+        display(bundle, metadata=metadata, raw=True)
+        self._saved.display()
 
-            return {**plot(self).mimebundle(), "text/plain": repr(self)}
+    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         with self._lock:
             self._displays += 1
             if self.comm is None:
@@ -137,45 +97,12 @@ class Explorer(anywidget.AnyWidget):
                 self.open()
             return super()._repr_mimebundle_(**kwargs)
 
-    def _check_names(self, state: Mapping[str, Any]) -> None:
-        known = [*self._names, "view", "camera"]
-        if unknown := [name for name in state if name not in known]:
-            raise ValueError(
-                f"{type(self).__name__} has no setting {unknown[0]!r}; it has {', '.join(known)}"
-            )
-
-    @contextmanager
-    def _held(self) -> Iterator[None]:
-        """Traits change without a redraw, and from this thread alone."""
-        with self._lock:
-            self._holds += 1
-            try:
-                yield
-            finally:
-                self._holds -= 1
-
-    def _assign(self, state: Mapping[str, Any]) -> None:
-        with self.hold_trait_notifications():
-            for name, value in state.items():
-                setattr(self, name, value)
-
-    def _apply(self, state: Mapping[str, Any]) -> None:
-        try:
-            self._assign(state)
-            self._redraw()
-        except Exception:
-            self._assign(self._drawn)
-            raise
-
     def _redraw(self) -> None:
         frame, blobs = self.draw(), Blobs()
-        content = {
-            **encode(frame, blobs),
-            "state": encode(self.state, blobs),
-            "title": self.title,
-            "hint": self.hint,
-        }
-        self.frame, self._content, self._blobs, self._drawn = frame, content, blobs, self.state
+        content = json.dumps(
+            encode_frame(frame, self, blobs)
+        )  # a string, in which ipywidgets seeks no arrays
+        self.frame, self._drawn, self._json, self._blobs = frame, self.state, content, blobs
 
     def _publish(self, error: Exception | None = None, request: Mapping[str, Any] | None = None) -> None:
         request = request or {}
@@ -184,16 +111,11 @@ class Explorer(anywidget.AnyWidget):
             "serial": self._serial,
             "reply": request.get("id"),
             "error": error and f"{type(error).__name__}: {error}",
-            "frame": json.dumps(self._content),  # as one string, which ipywidgets need not search for arrays
+            "frame": self._json,
             "blobs": {
                 name: None if name in request.get("have", ()) else b for name, b in self._blobs.items()
             },
         }
-
-    def _on_change(self, _change: object) -> None:
-        with self._lock:
-            if not self._holds and self.state != self._drawn:
-                self.set()
 
     def _on_message(self, _widget: object, request: dict[str, Any], buffers: list[memoryview]) -> None:
         if "id" in request:  # so that the browser can tell long work from a kernel that has gone
@@ -213,35 +135,14 @@ class Explorer(anywidget.AnyWidget):
 
     def _serve(self, request: dict[str, Any], buffers: list[memoryview]) -> None:
         if upload := request.get("upload"):
-            if upload["size"] > UPLOAD_LIMIT:
-                raise ValueError(
-                    f"{upload['name']} is over the limit of {UPLOAD_LIMIT // 2**20} MB for uploads"
-                )
-            self._upload[upload["offset"] :] = b"".join(buffers)
-            if len(self._upload) == upload["size"]:
-                data, self._upload = bytes(self._upload), bytearray()
+            if (data := self._incoming.add(buffers, **upload)) is not None:
                 self.receive(upload["name"], data)
                 self._apply({})
         elif changes := request.get("changes"):
             self._check_names(changes)
             self._apply(changes)
-        elif request.get("refine") and self.frame.unfinished:
+        elif request.get("refine") and (self.frame.unfinished or self.frame.again_after):
             self.refine()
             self._redraw()
-
-    def _record(self) -> tuple[dict[str, Any], Blobs]:
-        with self._held():
-            start, frames, blobs = self.state, [], Blobs()
-            self.recording = True
-            try:
-                for changes in [{}, *self.export_states()]:
-                    self._apply({**start, **changes})
-                    while self.frame.unfinished:
-                        self.refine()
-                        self._redraw()
-                    frames.append(self._content)
-                    blobs |= self._blobs
-            finally:
-                self.recording = False
-                self._apply(start)
-        return {"frames": frames, "view": self.view, "camera": self.camera}, blobs
+        elif request.get("keep"):
+            self._saved.update()

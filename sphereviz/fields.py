@@ -1,8 +1,9 @@
 """What can be painted on the sphere: one colour, number or label for each node."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import cycle
 from numbers import Integral
 from typing import Any
 
@@ -21,8 +22,25 @@ PALETTE = {
 """Okabe and Ito's colour-blind-safe set. A colour is one of these names, "#rrggbb", or "ink" (the text's)."""
 
 
+_OWN_COLOURS = {
+    "baseline": "orange",
+    "paper": "blue",
+    "steered": "green",
+    "upright": "purple",
+    "photo": "sky",
+}
+COLOURS = {name: PALETTE[colour] for name, colour in _OWN_COLOURS.items()}
+"""The colour that each bundled model has in every chart."""
+
 _SPREAD = 4.5  # standard deviations from black to full
 Names = Sequence[str] | Mapping[int, str]
+
+
+def colours_for(names: Collection[str]) -> dict[str, str]:
+    """Models or runs keep the colour of their name, if it has one, and the others share out the rest."""
+    taken = {_OWN_COLOURS.get(name) for name in names}
+    spare = cycle(colour for colour in (*_OWN_COLOURS.values(), "red", "yellow") if colour not in taken)
+    return {name: _OWN_COLOURS.get(name) or next(spare) for name in names}
 
 
 @cache

@@ -44,6 +44,8 @@ class Globe:
     """Shows where `field` is unpainted. It may be of another rank."""
     pick: str | None = None
     """The integer trait that a click sets to the nearest node of the field's rank."""
+    pen: str | None = None
+    """The trait to which a drag adds a stroke, a list of [x, y, z] in the field's own frame."""
     view: View | None = None
     """Fixes the view. By default it follows the explorer's switch."""
     focus: Any = None
@@ -85,6 +87,8 @@ class Frame:
     """What this very picture means, in a sentence or two."""
     unfinished: bool = False
     """Asks for a call of the explorer's `refine` whenever the user is idle."""
+    again_after: float | None = None
+    """Asks for one after so many seconds, to look for news."""
 
 
 @dataclass(eq=False)

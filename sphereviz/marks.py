@@ -77,3 +77,8 @@ class Polyline:
 
 
 Mark = Markers | Arrows | Arcs | Polyline
+
+
+def up_arrow(up: np.ndarray | None, label: str, colour: str = "ink") -> list[Mark]:
+    """An arrow out of the globe along a unit vector, or nothing if there is none."""
+    return [] if up is None else [Arrows(0.72 * up, 0.38 * up, colour, [label], width=3, see_through=True)]

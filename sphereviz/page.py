@@ -5,14 +5,15 @@ import gzip
 import html
 import json
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from so3uformer.atomic import write_whole
 
 from . import assets
-from .wire import Blobs
+from .state import Changes, Drawing
+from .wire import Blobs, encode_frame
 
 
 def checked_page(path: Path) -> Path:
@@ -23,17 +24,28 @@ def checked_page(path: Path) -> Path:
     return path
 
 
-def write_page(path: Path, title: str, record: Callable[[], tuple[dict[str, Any], Blobs]]) -> Path:
-    """Writes what `record` returns. Users' text travels inside base64, so it cannot become markup."""
+def write_page(path: Path, drawing: Drawing, states: Callable[[], Iterable[Changes]]) -> Path:
+    """Writes the present frame and those of `states`. Users' text is in base64, so is never markup."""
     checked_page(path)
-    content, blobs = record()
+    content, blobs = _record(drawing, [{}, *states()])
     index = json.dumps({**content, "sizes": {name: len(data) for name, data in blobs.items()}})
     packed = gzip.compress(b"".join([index.encode(), b"\n", *blobs.values()]), compresslevel=6, mtime=0)
     page = string.Template((assets.WEB / "page.html").read_text(encoding="utf-8")).substitute(
-        title=html.escape(title or "sphereviz"),
-        style=assets.style(),
-        script=assets.script("page.js"),
+        title=html.escape(drawing.title or "sphereviz"),
+        style=assets.built("style.css"),
+        script=assets.built("page.js"),
         data=base64.b64encode(packed).decode(),
     )
     write_whole(path, page.encode())
     return path
+
+
+def _record(drawing: Drawing, states: list[Changes]) -> tuple[dict[str, Any], Blobs]:
+    start, blobs = drawing.state, Blobs()
+    distinct = {_key(start | dict(changes)): changes for changes in states}
+    frames = [encode_frame(shot.frame, drawing, blobs) for shot in drawing.visit(distinct.values())]
+    return {"frames": frames, "view": drawing.view, "camera": drawing.camera}, blobs
+
+
+def _key(state: dict[str, Any]) -> str:
+    return repr([float(value) if type(value) is int else value for _, value in sorted(state.items())])

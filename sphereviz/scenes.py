@@ -257,7 +257,7 @@ class Shelf:
         is_sample = isinstance(source, tuple | list) and not isinstance(source, so3.Panorama)
         scene = SampleScene(as_sample(source)) if is_sample else PhotoScene(source)
         is_file = isinstance(source, str | PathLike | io.IOBase)
-        name = _unused(Path(getattr(source, "name", source)).name if is_file else "your scene", self._openers)
+        name = unused(Path(getattr(source, "name", source)).name if is_file else "your scene", self._openers)
         self._openers[name] = lambda: scene
         return name
 
@@ -267,7 +267,7 @@ class Shelf:
         def placed(fov: int) -> Scene:
             return PhotoScene(io.BytesIO(data), fov=fov)
 
-        names = {fov: _unused(f"{name}, {fov}°", self._openers) for fov in _FIELDS_OF_VIEW}
+        names = {fov: unused(f"{name}, {fov}°", self._openers) for fov in _FIELDS_OF_VIEW}
         self._openers |= {title: partial(placed, fov) for fov, title in names.items()}
         self._on_request.update(names.values())
         return names
@@ -287,12 +287,12 @@ def open_models(models: Any) -> dict[str, so3.Model]:
         opened = {}
         for model in models if isinstance(models, list | tuple) else [models]:
             network, name = open_model(model, own=True)
-            opened[_unused(Path(name).stem if Path(name).is_file() else name, opened)] = network
+            opened[unused(Path(name).stem if Path(name).is_file() else name, opened)] = network
     if not opened:
         raise ValueError("give at least one model")
     return opened
 
 
-def _unused(name: str, taken: Mapping[str, Any]) -> str:
+def unused(name: str, taken: Mapping[str, Any]) -> str:
     candidates = (f"{name} ({n})" if n > 1 else name for n in range(1, len(taken) + 2))
     return next(candidate for candidate in candidates if candidate not in taken)

@@ -1,6 +1,7 @@
 """Explorers whose scene the user turns by dragging."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from so3uformer.geometry import icosphere, yaw_pitch_roll
 from .controls import Button, Control, Slider
 from .explorer import Explorer
 from .frame import Shot
+from .state import grid
 
 
 def angles(rotation: Rotation) -> dict[str, float]:
@@ -53,8 +55,15 @@ class TurningExplorer(Explorer):
     def rotation(self, rotation: Any) -> None:
         self.set(**angles(rotation if isinstance(rotation, Rotation) else Rotation.from_matrix(rotation)))
 
-    def shot(self) -> Shot:
-        return replace(super().shot(), scene=self.rotation)
+    def glance(self) -> Shot:
+        return replace(super().glance(), scene=self.rotation)
+
+    def stored_turns(
+        self, yaws: Iterable[float] = (0,), pitches: Iterable[float] = (0,), rolls: Iterable[float] = ()
+    ) -> list[dict[str, Any]]:
+        """For an exported page: the present turn, those of the `presets`, and a grid of angles."""
+        present = {"yaw": self.yaw, "pitch": self.pitch, "roll": self.roll}
+        return [present, angles(mesh_symmetry()), *grid(yaw=yaws, pitch=pitches, roll={0, 35, 180, *rolls})]
 
     def angle_sliders(self) -> list[Control]:
         return [
@@ -73,5 +82,5 @@ class TurningExplorer(Explorer):
             Button(
                 "Mesh symmetry", angles(mesh_symmetry()), "Every node lands on a node: nothing is resampled"
             ),
-            Button("Random", angles(Rotation.random(rng=seed))),
+            Button("Random", angles(Rotation.random(rng=seed)), is_random=True),
         ]

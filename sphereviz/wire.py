@@ -11,8 +11,19 @@ import numpy as np
 from so3uformer.geometry.arrays import as_numpy
 
 from .fields import PALETTE
+from .frame import Frame
+from .state import Drawing
 
 Blobs = dict[str, bytes]
+
+
+def encode_frame(frame: Frame, drawing: Drawing, blobs: Blobs) -> dict[str, Any]:
+    """What the browser is sent: a frame, with the words and the state of what drew it."""
+    return encode(frame, blobs) | {
+        "state": encode(drawing.state, blobs),
+        "title": drawing.title,
+        "hint": drawing.hint,
+    }
 
 
 def encode(thing: Any, blobs: Blobs) -> Any:

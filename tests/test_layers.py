@@ -15,6 +15,7 @@ FOUNDATION = {
     "atomic",
     "bundled",
     "classes",
+    "figures",
     "hooks",
     "integrity",
     "jsonfiles",
@@ -92,7 +93,10 @@ def test_no_modules_import_each_other_even_inside_functions():
 
 def test_the_library_needs_no_viewer():
     for path in (ROOT / "so3uformer").rglob("*.py"):
-        assert not VIEWERS & {name.split(".")[0] for name in imports(path)}, path
+        allowed = {"matplotlib"} if path == MODULES["so3uformer.figures"] else set()  # for Report.plot
+        assert VIEWERS & {name.split(".")[0] for name in imports(path)} == allowed, path
+    script = f"import sys; from so3uformer import *; assert not {VIEWERS} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_private_parts_of_torch_and_numba_are_used_in_one_module():

@@ -33,7 +33,8 @@ def ablate(
         The folder for ablation.json and the runs.
     rows
         By default baseline, no-latitude, quadrature, gauge, geodesic and paper. There are also symmetric,
-        steering, inferred-up, steered, planar, augmented, planar-augmented, convolutions and upright.
+        steering, inferred-up, steered, planar, augmented, planar-augmented, planar-levelled, convolutions and
+        upright.
     seeds
         Train each row once with each of these; by default with --seed.
     task

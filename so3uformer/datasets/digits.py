@@ -22,6 +22,7 @@ from .idx import read_pair
 
 SPLITS = ("train", "val", "test")
 _VALIDATION = 12  # the last twelfth of the training file: 5,000 of MNIST's 60,000
+_BOX, _PEN = 20, 2.5  # pixels
 _STRETCH, _WOBBLE = 0.07, 0.045  # standard deviations, in half widths of the picture
 
 
@@ -118,6 +119,23 @@ def read_pictures(images: Tensor, places: Float[Tensor, "batch n 2"]) -> Float[T
     """Bilinear, with 0 outside, and then scaled to a maximum of 1."""
     values = F.grid_sample(images[:, None].float(), places[:, None], align_corners=False)[:, 0, 0]
     return values / values.amax(dim=1, keepdim=True).clamp(min=1e-6)
+
+
+def draw_strokes(segments: Float[Tensor, "n 2 2"]) -> Float[Tensor, "28 28"]:
+    """A picture of pen strokes as MNIST has them: 20 pixels across at most, about their centre of mass.
+
+    Each segment runs between two places (column, row), in any unit.
+    """
+    ends = segments.flatten(0, 1)
+    segments = segments * (_BOX - _PEN) / (ends.amax(dim=0) - ends.amin(dim=0)).amax().clamp(min=1e-3)
+    starts, steps = segments[:, 0], segments[:, 1] - segments[:, 0]
+    lengths = (steps.square().sum(dim=1, keepdim=True) + 1e-6).sqrt()
+    centre = (lengths * (starts + steps / 2)).sum(dim=0) / lengths.sum()
+    across = torch.arange(28.0) - 14
+    offsets = torch.stack(torch.meshgrid(across, across, indexing="xy"), dim=2)[:, :, None] + centre - starts
+    parts = ((offsets * steps).sum(dim=3, keepdim=True) / lengths.square()).clamp(0, 1)
+    distances = (offsets - parts * steps).square().sum(dim=3).amin(dim=2).sqrt()
+    return (_PEN / 2 + 0.5 - distances).clamp(0, 1)
 
 
 def _warp(places: Float[Tensor, "batch n 2"], rng: np.random.Generator) -> Float[Tensor, "batch n 2"]:

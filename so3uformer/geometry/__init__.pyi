@@ -15,6 +15,15 @@ from .equivariance import Equivariance as Equivariance
 from .equivariance import assert_equivariant as assert_equivariant
 from .equivariance import equivariance_error as equivariance_error
 from .equivariance import relative_error as relative_error
+from .harmonics import from_harmonics as from_harmonics
+from .harmonics import harmonic_degrees as harmonic_degrees
+from .harmonics import power_spectrum as power_spectrum
+from .harmonics import real_harmonics as real_harmonics
+from .harmonics import rotate_harmonics as rotate_harmonics
+from .harmonics import to_harmonics as to_harmonics
+from .harmonics import wigner_d as wigner_d
+from .harmonics import zonal_convolution as zonal_convolution
+from .harmonics import zonal_gains as zonal_gains
 from .healpix import from_healpix as from_healpix
 from .healpix import healpix_directions as healpix_directions
 from .healpix import to_healpix as to_healpix

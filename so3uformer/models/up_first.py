@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -9,12 +10,32 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from ..nn import Direction, Linear, Vertical
+from ..nn.vertical import Edges
 from .base import Model, has_trained_gains
 from .convolutions import Encoder
 from .prediction import CLEAR_UP, Output, is_shown
 
 _DECISIVE = 5  # sharpens the judge's softmax, so that a mixture of two axes is rare
 _IN_DOUBT = 0.7  # its best probability at which it is not sure at all
+
+
+class UpSteps(NamedTuple):
+    """How a network came by its up."""
+
+    rough: Float[Tensor, "batch 3"]
+    edges: Edges
+    candidates: Float[Tensor, "batch n 3"]
+    """Both ends of the room's three axes; or, with no judge, the one fitted up."""
+    chances: Float[Tensor, "batch n"]
+    """The judge's probability for each."""
+    up: Float[Tensor, "batch 3"]
+    support: Float[Tensor, " batch"]
+    """From 0 to 1: how well the edges fix that up."""
+
+    @property
+    def sureness(self) -> Float[Tensor, " batch"]:
+        """From 0 to 1: how sure the judge is."""
+        return ((self.chances.amax(dim=1) - _IN_DOUBT) / (1 - _IN_DOUBT)).clamp(min=0)
 
 
 class UpFinder(nn.Module):
@@ -81,9 +102,10 @@ class UpFirst(Model):
             return Output(self.read(x, None), None)
         if not self.trusts_up:  # what an untrained finder points at is not the vertical
             return Output(self.read(x, rough.detach()), rough)
-        up, sure, supported = self._settle(x, rough)
+        steps = self._settle(x, rough)
+        up, confidence = steps.up, steps.sureness * steps.support
         # The last term is zero, and lets a loss on up reach the finder.
-        return Output(self.read(x, up), up * (sure * supported)[:, None] + (rough - rough.detach()))
+        return Output(self.read(x, up), up * confidence[:, None] + (rough - rough.detach()))
 
     def run_along(self, x: Float[Tensor, "batch nodes channels"], up: Float[Tensor, "batch 3"]) -> Output:
         """The logits along `up`, or where that is zero along the rough up; and the rough up."""
@@ -96,8 +118,15 @@ class UpFirst(Model):
         rough = self._guess(x)
         if rough is None or self.judge is None:
             return rough
-        up, sure, _ = self._settle(x, rough)
-        return up * (sure >= CLEAR_UP)[:, None]
+        steps = self._settle(x, rough)
+        return steps.up * (steps.sureness >= CLEAR_UP)[:, None]
+
+    @torch.no_grad()
+    def up_steps(self, x: Float[Tensor, "batch nodes channels"]) -> UpSteps:
+        """The first three steps, for what `prepare` gives."""
+        if (rough := self._guess(x)) is None:
+            raise ValueError(f"{self.config.name} was built with infer_up=False, so it finds no up")
+        return self._settle(x, rough)
 
     def up_penalty(
         self, x: Float[Tensor, "batch nodes channels"], up: Float[Tensor, "batch 3"]
@@ -116,22 +145,21 @@ class UpFirst(Model):
         return None if self.finder is None else self.finder(x.to(self.dtype))
 
     @torch.no_grad()
-    def _settle(self, x: Tensor, rough: Tensor) -> tuple[Float[Tensor, "batch 3"], Tensor, Tensor]:
-        """Up; and for each picture, from 0 to 1, how sure the judge is and how well the edges support it."""
+    def _settle(self, x: Tensor, rough: Tensor) -> UpSteps:
         vertical, x, rough = self.vertical, x.to(self.dtype), rough.to(self.dtype)
         assert vertical is not None
         with torch.autocast(x.device.type, enabled=False):
             edges = vertical.edges(x, is_shown(x))
             if self.judge is None:
                 up, confidence = vertical.fit(edges, rough)
-                return up, torch.ones_like(confidence), confidence
+                return UpSteps(rough, edges, up[:, None], torch.ones_like(up[:, :1]), up, confidence)
             axes = vertical.room_axes(edges, rough)
             ups = torch.cat([axes, -axes], dim=1)
             scores = self.judge(x, ups).mean(dim=2)
             # The best one, but with no jump where two are as good.
             up = ((_DECISIVE * scores).softmax(dim=1)[..., None] * ups).sum(dim=1)
-            sure = ((scores.softmax(dim=1).amax(dim=1) - _IN_DOUBT) / (1 - _IN_DOUBT)).clamp(min=0)
-            return up, sure, vertical.sufficiency(edges, F.normalize(up, dim=1))
+            support = vertical.sufficiency(edges, F.normalize(up, dim=1))
+            return UpSteps(rough, edges, ups, scores.softmax(dim=1), up, support)
 
     def up_parameters(self) -> Iterator[nn.Parameter]:
         for part in self.finder, self.judge:

@@ -5,6 +5,7 @@ mesh's order.
 """
 
 from .attention import Attention, Block
+from .bands import Bands
 from .bias import ChartBias, GaugeBias
 from .convolution import SteeredConv, UprightConv
 from .dense import LayerNorm, Linear, SphereNorm
@@ -17,6 +18,7 @@ from .vertical import Vertical
 __all__ = [
     "AreaMean",
     "Attention",
+    "Bands",
     "Block",
     "ChartBias",
     "Direction",

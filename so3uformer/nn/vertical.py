@@ -42,6 +42,12 @@ class Edges(NamedTuple):
     weights: Float[Tensor, "batch edges 1"]
     """From 0 to 1: how straight and how clear."""
 
+    def segments(self) -> tuple[Float[Tensor, "batch edges 3"], Float[Tensor, "batch edges 3"]]:
+        """Where each edge is, and the unit direction in which it runs, of either sign."""
+        places = mesh.surface(geometry.rank_of(self.weights.shape[1])).tensor("points", self.weights)
+        normals = torch.linalg.eigh(self.normals.unflatten(2, (3, 3))).eigenvectors[..., 2]
+        return places.expand_as(normals), torch.linalg.cross(places.expand_as(normals), normals)
+
     def agreement(
         self, directions: Float[Tensor, "#batch n 3"], width: float
     ) -> Float[Tensor, "batch edges n"]:

@@ -15,6 +15,7 @@ from ..datasets.base import SphereDataset
 from ..jsonfiles import plain
 from ..models.base import Model
 from ..models.config import preset as preset_config
+from ..models.levelled import LevelledUNet
 from ..models.network import SO3UFormer
 from ..models.planar import PlanarConfig, PlanarUNet
 from ..models.settings import Settings
@@ -41,7 +42,7 @@ class Row:
     settings: dict[str, Any] = field(default_factory=dict)
 
 
-_NETWORKS: dict[str, type[Model]] = {"planar": PlanarUNet, "upright": UprightNet}
+_NETWORKS: dict[str, type[Model]] = {"planar": PlanarUNet, "levelled": LevelledUNet, "upright": UprightNet}
 _NO_LATITUDE = {"latitude_encoding": False}
 ROWS = {
     "baseline": Row("SphereUFormer baseline", "baseline"),
@@ -57,6 +58,7 @@ ROWS = {
     "planar": Row("planar U-Net", "planar"),
     "augmented": Row("baseline, trained under any rotation", "baseline", settings={"rotate": "any"}),
     "planar-augmented": Row("planar U-Net, trained under any rotation", "planar", settings={"rotate": "any"}),
+    "planar-levelled": Row("planar U-Net, on the picture levelled by an inferred up", "levelled"),
     "convolutions": Row("steered convolutions, with no up", "upright", {"infer_up": False}),
     "upright": Row("upright convolutions (upright)", "upright"),
 }
@@ -159,7 +161,7 @@ def ablate(
 
 def _design(name: str, size: str, shared: dict[str, Any]) -> Settings:
     row = ROWS[name]
-    if row.variant == "planar":
+    if row.variant in ("planar", "levelled"):
         like = preset_config("baseline", size, **shared)
-        return PlanarConfig(like.rank, like.classes, like.ignore_index, task=like.task)
+        return PlanarConfig(like.rank, like.classes, like.ignore_index, name=row.variant, task=like.task)
     return preset_config(row.variant, size, **shared | row.switches | {"name": name})

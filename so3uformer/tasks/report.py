@@ -5,13 +5,16 @@ import json
 import math
 import re
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 from jaxtyping import Float
 
 from ..jsonfiles import plain
 from .tables import Table, figure
+
+if TYPE_CHECKING:
+    from ..figures import Axes, Figure
 
 FORMAT = 1
 
@@ -95,6 +98,27 @@ class Report:
         """The median error of inferred up in degrees, over all panoramas and views."""
         known = self.up_errors[np.isfinite(self.up_errors)]
         return float(np.median(known)) if known.size else math.nan
+
+    def plot(self, ax: "Axes | None" = None, *, size: tuple[float, float] = (4.5, 3)) -> "Figure":
+        """The score against tilt: `tilt_curve` as a line, and each rotation of the stress test as a dot.
+
+        Args:
+            ax: Axes to draw on, such as `other.plot().axes[0]` to compare two models.
+            size: Of a new figure, in inches.
+        """
+        from ..figures import PaperFigure
+
+        ax = ax or PaperFigure(size, layout="constrained").add_subplot()
+        name = self.model.replace("$", r"\$")
+        (line,) = ax.plot(*zip(*sorted(self.tilt_curve.items()), strict=True), marker="o", ms=4, label=name)
+        tilts = np.degrees(np.arccos(self.rotations[:, 2, 2].clip(-1, 1)))
+        ax.plot(tilts, self.rotation_scores, ".", color=line.get_color(), alpha=0.35)
+        ax.set(xlabel="tilt added, degrees", ylabel=self.metric, xticks=range(0, 181, 45))
+        ax.update_datalim([(0, 0), (180, 0)])
+        ax.autoscale_view()
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.legend(frameon=False)
+        return cast("Figure", ax.figure)
 
     def to_dict(self) -> dict[str, Any]:
         """The scores as plain data, with None for NaN."""

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 from pathlib import Path
 from types import TracebackType
@@ -99,6 +100,12 @@ class RunFolder:
         for name, model in ("last", last), ("best", best):
             if model is not None and can_save(model):
                 save(model, self.path / f"{name}.safetensors")
+
+    def read_history(self) -> list[dict[str, float]]:
+        """The records so far, which may be ahead of the checkpoint. Half a line is left out."""
+        path = self.path / "metrics.jsonl"
+        lines = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
+        return [{key: math.nan if x is None else x for key, x in json.loads(line).items()} for line in lines]
 
     def write_history(self, records: list[dict[str, float]], *, append: bool) -> None:
         """One JSON object a line. A resumed run rewrites the file, without what followed its checkpoint."""

@@ -29,6 +29,7 @@ from .evaluation import evaluate
 from .feed import Feed
 from .folder import RunFolder
 from .identity import check_resumable, describe, with_rate
+from .previews import Previewer
 from .run import Run
 from .step import TrainingStep
 
@@ -66,7 +67,8 @@ def train(
     team = Team.join(device)
     check_batch(config, network.config.rank, team)
     feed = Feed.checked(dataset, network, device)
-    held_out = None if validation is None else Feed.checked(validation, network, device).dataset
+    held_out_feed = None if validation is None else Feed.checked(validation, network, device)
+    held_out = None if held_out_feed is None else held_out_feed.dataset
     steps = config.total_steps(len(feed))
 
     with ExitStack() as stack:
@@ -95,6 +97,7 @@ def train(
         place = None if out is None else Path(out).expanduser()
         run = Run(network, config, steps, place, name=network.config.name, metric=network.task.metric)
         trainer = _Trainer(run, team, folder, held_out, callback if team.leads else None)
+        trainer.previewer = Previewer(folder.path, held_out_feed or feed, steps) if folder else None
         trainer.resume(team.from_leader(state))
         try:
             trainer.fit(feed)
@@ -130,6 +133,7 @@ class _Trainer:
         self.model, self.run, self.team, self.folder = as_model(run.model), run, team, folder
         self.validation, self.callback = validation, callback
         self.take_step = TrainingStep(self.model, run.config, team)
+        self.previewer: Previewer | None = None
         self.terms: list[torch.Tensor] = []  # of the steps since the last record, still on the device
         self.saved_at = -math.inf
         self.saved_step = 0
@@ -221,13 +225,15 @@ class _Trainer:
             and time.perf_counter() - self.saved_at >= self.run.config.save_every
         ):
             self._save()
-        if self.callback:
-            try:
+        try:
+            if self.previewer:
+                self.previewer.keep(self.model, self.run.step)
+            if self.callback:
                 self.callback(self.run)
-            except Exception:  # a fault in what only watches the run must not cost its steps
-                self._save()
-                raise
-            self.model.train()
+                self.model.train()
+        except Exception:  # a fault in what only watches the run must not cost its steps
+            self._save()
+            raise
         return record
 
     def _record(self) -> None:

@@ -17,11 +17,13 @@ from ..fields import Scalars
 from ..frame import Frame, Globe
 from ..marks import Arcs, Mark, Markers
 from ..scenes import EYE_LEVEL, FIRST_ROOM, PICTURE_RANK, Scene
+from ..state import grid
 from .looking import BUNDLED, SceneExplorer
 
 TERMS = {"content": "content", "bias": "position bias", "log_area": "log area", "steering": "steering"}
 _DECADES = 4  # of the receptive field's colour bar
 _START = 436  # a node near the middle of the starting view
+_STORED_SPOTS = (1, 3, 8, 9, 0, 10)  # corners of the icosahedron, four in front and two behind
 _LARGE, _SMALL = 215, 105
 
 
@@ -130,20 +132,21 @@ class Attention(SceneExplorer):
         self.__dict__.pop("_pass", None)  # IPython keeps every cell's result, and a trace is large
 
     def export_states(self) -> Iterator[Mapping[str, Any]]:
-        for model in self.models:
-            yield {"model": model}
-            yield from ({"model": model, "block": block} for block in self._pass.ranks)
-            self._apply({"model": model, "block": ""})
-            block, heads = self.block, self._pass.terms(self.block).weights.shape[1]
-            for head, switches in product(range(heads), product((True, False), repeat=len(TERMS))):
-                yield {
-                    "model": model,
-                    "block": block,
-                    "head": head,
-                    **dict(zip(TERMS, switches, strict=True)),
-                }
-            yield from ({"model": model, "roll": roll} for roll in (35, 90, 180, -90))
-        yield from ({"node": node} for node in range(42))
+        turns = [{name: self.state[name] for name in ("yaw", "pitch", "roll")}]
+        turns += grid(yaw=[0], pitch=[0], roll=(0, 35, 180))
+        switches = grid(**dict.fromkeys(TERMS, (True, False)))
+        for name, model in self.models.items():
+            seen = _Pass(model, self._shelf[self.scene], self.rotation)
+            heads = {block: range(seen.terms(block).weights.shape[1]) for block in seen.ranks}
+            blocks = [{"block": block, "head": head} for block in heads for head in heads[block]]
+            here = [one for one in blocks if (one["block"], one["head"]) == (self.block, self.head)]
+            # The receptive field is the slow part, so each spot and turn is visited once.
+            for node, turn in product({self.node: 0} | dict.fromkeys(_STORED_SPOTS), turns):
+                is_start = node == self.node and turn is turns[0]
+                # Elsewhere, one term can be switched at a time.
+                offered = switches if is_start else [{}, *({term: not self.state[term]} for term in TERMS)]
+                more = [*blocks * is_start, *(a | b for a, b in product(here, offered))]
+                yield from ({"model": name, "node": node, **turn, **one} for one in more)
 
     def _choose(self) -> so3.AttentionTerms:
         """Runs the model if need be, and keeps the block and head valid when the model or block changes."""

@@ -22,7 +22,6 @@ from ..controls import Button, Choice, Control, Play
 from ..fields import Colours, Field, Labels, Scalars, component_colours
 from ..frame import Frame, Globe
 from ..scenes import open_models
-from ..turning import angles, mesh_symmetry
 from .automatic import AUTOMATIC, AutomaticShelf
 from .looking import BUNDLED, SceneExplorer
 
@@ -111,11 +110,8 @@ class CommutingSquare(SceneExplorer):
         )
 
     def export_states(self) -> Iterator[dict[str, Any]]:
-        turns = [so3.yaw_pitch_roll(roll=roll) for roll in (0, 35, 90, -90, 180)]
-        turns += [so3.yaw_pitch_roll(yaw=50), self.rotation, mesh_symmetry()]
-        for name in self._functions:
-            more = so3.random_rotations(16 if name == self.function else 2)
-            yield from ({"function": name, **angles(turn)} for turn in [*turns, *more])
+        turns = [*self.stored_turns((0, 50), [0], (-90, 60, 90)), *self.stored_turns([0], [45], ())]
+        return ({"function": name, **turn} for name in self._functions for turn in turns)
 
     @property
     def _gives_labels(self) -> bool:

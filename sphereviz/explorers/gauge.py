@@ -14,6 +14,7 @@ from ..explorer import Explorer
 from ..fields import Colours
 from ..frame import Frame, Globe, Panel
 from ..marks import Arrows, Mark, Markers, Polyline
+from ..state import grid
 from .transport import LONGEST_SIDE, transport_page
 
 _SPHERE = geometry.icosphere(2)  # coarse enough to see the plane lift off the sphere
@@ -90,15 +91,15 @@ class Gauge(Explorer):
         return Frame(rows, controls, self._message())
 
     def export_states(self) -> Iterator[dict[str, Any]]:
-        settings = {(self.order, self.pooled), (12, 6), (6, 3), (6, 12), *_PRESETS.values()}
-        for order, pooled in sorted(settings):
-            yield from (
-                {"page": "bias", "order": order, "pooled": pooled, "dial": d} for d in range(0, 361, 15)
-            )
-        for node in range(geometry.node_count(1)):
-            yield from ({"page": "bias", "node": node, "dial": d} for d in (0, 30, 60))
-        for side in range(15, LONGEST_SIDE + 1, 15):
-            yield from ({"page": "transport", "side": side, "progress": p} for p in range(0, 101, 10))
+        orders, pools = {self.order, 0, 2, 6, 12}, {self.pooled, 1, 3, 6, 12}
+        nodes, dials = (
+            {self.node, 9, *_SPHERE.neighbours(1)[self.node, 1:3].tolist()},
+            {self.dial, *range(0, 361, 30)},
+        )
+        yield from grid(page=["bias"], order=orders, pooled=pools, dial=dials)
+        yield from grid(page=["bias"], node=nodes, dial=dials | set(range(0, 361, 15)))
+        sides, walks = {self.side, *range(15, LONGEST_SIDE + 1, 15)}, {self.progress, *range(0, 101, 10)}
+        yield from grid(page=["transport"], side=sides, progress=walks)
 
     @property
     def _slots(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from itertools import cycle
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,14 @@ import so3uformer as so3
 
 from ..charts import Chart, Dots, Line, Rule
 from ..controls import Button, Control, Play, Toggle
+from ..fields import colours_for
 from ..frame import Frame, Globe, Panel, Score
-from ..marks import Arrows, Mark
+from ..marks import up_arrow
 from ..scenes import EYE_LEVEL, FIRST_ROOM, open_models
-from ..turning import angles, mesh_symmetry
+from ..turning import angles
 from .looking import BUNDLED, SceneExplorer
 from .tilting import SWEEP, Result, TiltTest, tilt_of
 
-_COLOURS = ("orange", "blue", "green", "purple", "sky", "yellow")
 _KNOWN_AS = {
     "baseline": "SphereUFormer",
     "paper": "SO3UFormer",
@@ -32,10 +32,6 @@ _HINTS = (
     "The models were run on each turn beforehand.",
 )
 _GLOBE = 230
-
-
-def _up_arrow(up: np.ndarray | None, label: str, colour: str = "ink") -> list[Mark]:
-    return [] if up is None else [Arrows(0.72 * up, 0.38 * up, colour, [label], width=3, see_through=True)]
 
 
 class RotationDemo(SceneExplorer):
@@ -79,7 +75,7 @@ class RotationDemo(SceneExplorer):
         self.results = test.at(rotation)
         self.title = RotationDemo.title if self._shows_rooms else "Turn the input. Which answers survive?"
         self.hint = "Drag any globe. " + _HINTS[self.recording]
-        self._colours = dict(zip(self.test.models, cycle(_COLOURS), strict=False))
+        self._colours = colours_for(self.test.models)
         pose = {"turned": rotation, "follows": not self.turn_back}
         return Frame(
             [
@@ -87,8 +83,8 @@ class RotationDemo(SceneExplorer):
                 [self._chart(), *(self._mistakes(name, pose) for name in self.test.models)],
             ],
             [
-                [Play(), *self.presets(), *self._levelling(), *self.scene_controls()],
-                [*self.angle_sliders(), Toggle("turn_back", "Turn predictions back"), *self._photo_switch()],
+                [Play(), *self.presets(), *self._levelling(), Toggle("turn_back", "Turn predictions back")],
+                [*self.angle_sliders(), *self.scene_controls(), *self._photo_switch()],
             ],
             self._message(),
             unfinished=len(test.curve) < len(SWEEP),
@@ -102,14 +98,10 @@ class RotationDemo(SceneExplorer):
         self._test = None
 
     def export_states(self) -> Iterator[Mapping[str, Any]]:
-        rolls = [so3.yaw_pitch_roll(roll=roll) for roll in (0, 35, 180, *range(-150, 180, 30))]
-        yaws = [so3.yaw_pitch_roll(yaw=yaw) for yaw in range(-150, 181, 30) if yaw]
-        pitches = [so3.yaw_pitch_roll(pitch=pitch) for pitch in range(-90, 91, 30) if pitch]
-        turns = {"hotel_room": [*rolls, mesh_symmetry(), *so3.random_rotations(8)]}
-        turns[self.scene] = [*rolls, mesh_symmetry(), *yaws, *pitches, *so3.random_rotations(60)]
-        for scene, rotations in turns.items():
-            for rotation in rotations:
-                yield from ({"scene": scene, **angles(rotation), "turn_back": b} for b in (False, True))
+        turns = self.stored_turns(range(-120, 181, 60), [0], (-135, -90, -45, 90, 135))
+        turns += self.stored_turns((-120, 0, 120), (-45, 45), (-90, 90))
+        for scene, turn, back in product({self.scene: 0, "hotel_room": 0}, turns, (False, True)):
+            yield {"scene": scene, **turn, "turn_back": back}
 
     def _photo_switch(self) -> list[Control]:
         useful = self.photo_model or not (
@@ -129,7 +121,7 @@ class RotationDemo(SceneExplorer):
         return best if best is not None and self.results[best].up is not None else None
 
     def _levelling(self) -> list[Control]:
-        if not any(model.infers_up for model in self.test.models.values()):
+        if self.recording or not any(model.infers_up for model in self.test.models.values()):
             return []
         name = self._up_finder()
         state = angles(so3.levelling(self.results[name].up) * self.rotation) if name else {}
@@ -138,7 +130,7 @@ class RotationDemo(SceneExplorer):
     def _references(self) -> list[Panel]:
         scene, rotation, finder = self.test.scene, self.rotation, self._up_finder()
         tilt = Score(f"{tilt_of(rotation):.0f}°", "tilt" if scene.up is not None else "tilt added")
-        marks = _up_arrow(scene.up, "up")
+        marks = up_arrow(scene.up, "up")
         photo = Globe(scene.picture, "Picture", follows=True, marks=marks, score=tilt, height=_GLOBE)
         if self.test.has_truth:
             values = self.test.first.spread(scene.truth)
@@ -157,7 +149,7 @@ class RotationDemo(SceneExplorer):
             answers.paint(result.labels, self.test.upright[name].expected),
             f"{name} · {_KNOWN_AS[name]}" if name in _KNOWN_AS and self._shows_rooms else name,
             caption=answers.caption(result.labels),
-            marks=_up_arrow(result.up, "its up", colour),
+            marks=up_arrow(result.up, "its up", colour),
             score=answers.badge(result.score, colour) if self.test.has_truth else unchanged,
             height=_GLOBE,
             **pose,

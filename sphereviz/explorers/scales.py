@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from ..fields import Colours
 from ..frame import Frame, Globe, Panel, Score
 from ..marks import Markers
 from ..scenes import open_models
+from ..state import grid
 from .automatic import AUTOMATIC, AutomaticShelf
 from .families import families_page
 from .looking import BUNDLED
@@ -82,15 +82,11 @@ class Scales(Explorer):
         return self._resampling_page([controls, [scenes, *bandwidth]])
 
     def export_states(self) -> Iterator[dict[str, Any]]:
-        fine = geometry.icosphere(self.rank)
-        for rank, sampling in product(range(1, 6), _SAMPLINGS.values()):
-            common = {"rank": rank, "sampling": sampling}
-            yield {"page": "parents", **common}
-            for sigma in _EXPORTED_SIGMAS if sampling == "geodesic" else [self.sigma]:
-                yield {"page": "resampling", "sigma": sigma, **common}
-        around = fine.neighbours(3)[self._node]
-        for node, sampling in product(around[around >= 0].tolist(), _SAMPLINGS.values()):
-            yield {"page": "parents", "node": node, "sampling": sampling}
+        ranks, samplings = {self.rank, *range(1, 6)}, _SAMPLINGS.values()
+        yield from grid(page=("parents", "resampling"), rank=ranks, sampling=samplings)
+        yield from grid(page=["resampling"], rank=ranks, sampling=["geodesic"], sigma=_EXPORTED_SIGMAS)
+        around = geometry.icosphere(self.rank).neighbours(2)[self._node]
+        yield from grid(page=["parents"], node=around[around >= 0].tolist(), sampling=samplings)
         yield from ({"page": "features", "model": name} for name in self._models)
 
     @property

@@ -7,19 +7,26 @@ from typing import Any
 import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import Circle
 
 from so3uformer.geometry.arrays import as_numpy
 
-from ..charts import Bars, Chart, Dots, Line, Rule
+from ..charts import Bars, Cells, Chart, Dots, Line, Rule
 from ..fields import PALETTE
-from ..frame import Table
+from ..frame import Globe, Table
 from ..marks import Arcs, Arrows, Mark, Markers, Polyline
 from .lens import Lens
 
 INK, MUTED, RULE = "#1b2230", "#5d6778", "#dfe3e9"
 POINTS = 0.72  # in a pixel of the live views
+_TAG = {
+    "boxstyle": "round,pad=0.12",
+    "fc": INK,
+    "lw": 0,
+    "alpha": 0.75,
+}  # an outline would turn text into paths
+_SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 _ALONG = np.linspace(0, 1, 33)[:, None]
 
 
@@ -42,6 +49,15 @@ def _curves(mark: Arrows | Arcs | Polyline) -> np.ndarray:
     return chords / np.linalg.norm(chords, axis=-1, keepdims=True).clip(1e-12)
 
 
+def draw_globe(axes: Axes, lens: Lens, globe: Globe, pixels: int) -> None:
+    """`pixels` is the height of the picture that is embedded."""
+    extent = (-lens.half_width, lens.half_width, -lens.half_height, lens.half_height)
+    axes.imshow(lens.picture(globe, pixels), extent=extent)
+    axes.autoscale(False)
+    axes.axis("off")
+    draw_marks(axes, lens, globe.marks)
+
+
 def draw_marks(axes: Axes, lens: Lens, marks: Sequence[Mark]) -> None:
     for mark in marks:
         colour = colour_of(mark.colour, ink="white")
@@ -55,13 +71,21 @@ def draw_marks(axes: Axes, lens: Lens, marks: Sequence[Mark]) -> None:
             ends = _draw_strokes(axes, lens, mark, colour)
         for text, end in zip(getattr(mark, "labels", ()), ends, strict=False):
             if np.isfinite(end).all():
-                style = {"color": "white", "weight": "bold", "size": 8, "va": "center", **_cased(1)}
-                axes.annotate(text, end, (7, 0), textcoords="offset points", **style).set_in_layout(False)
+                style: dict[str, Any] = {
+                    "color": "white",
+                    "weight": "bold",
+                    "size": 8,
+                    "va": "center",
+                    "bbox": _TAG,
+                }
+                side = -1 if end[0] > 0.6 * lens.half_width else 1
+                style |= {"textcoords": "offset points", "ha": "right" if side < 0 else "left"}
+                axes.annotate(text, end, (7 * side, 0), **style).set_in_layout(False)
 
 
 def _draw_strokes(axes: Axes, lens: Lens, mark: Arrows | Arcs | Polyline, colour: str) -> np.ndarray:
     curves, width = lens.project(_curves(mark)), mark.width * POINTS
-    curves[:, 1:][np.abs(np.diff(curves[..., 0])) > np.pi] = np.nan  # the map's seam
+    curves[:, 1:][np.abs(np.diff(curves[..., 0])) > lens.half_width / 2] = np.nan  # the map's seam
     strokes = list(curves)
     if isinstance(mark, Arrows):
         tips, shafts = (z[..., 0] + 1j * z[..., 1] for z in (curves[:, -1], curves[:, -1] - curves[:, -12]))
@@ -80,6 +104,10 @@ def draw_chart(axes: Axes, chart: Chart) -> None:
     bars = [series for series in chart.series if isinstance(series, Bars)]
     heights: Counter[tuple[float, bool]] = Counter()
     for series in chart.series:
+        if isinstance(series, Cells):
+            corners = np.stack([series.x, series.y], axis=1)[:, None] + _SQUARE
+            axes.add_collection(PolyCollection(list(corners), fc=series.fills / 255, ec=RULE, lw=0.3))
+            continue
         colour = colour_of(series.colour)
         if isinstance(series, Rule):
             line = axes.axhline(series.y or 0) if series.x is None else axes.axvline(series.x)
@@ -126,7 +154,10 @@ def _draw_grid(axes: Axes, chart: Chart) -> None:
     axes.set(xlim=chart.x_range, ylim=chart.y_range)
     if chart.x_ticks:
         axes.set_xticks(*zip(*chart.x_ticks, strict=True))
-    axes.grid(axis="y", color=RULE)
+    if chart.y_ticks:
+        axes.set_yticks(*zip(*chart.y_ticks, strict=True))
+    else:
+        axes.grid(axis="y", color=RULE)
     axes.spines[:].set_visible(False)
     axes.tick_params(which="both", length=0, colors=MUTED, labelsize=8)
 

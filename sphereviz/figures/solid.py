@@ -1,4 +1,4 @@
-"""Fields as pyvista meshes, stills and films.
+"""Fields as meshes, and as pictures that pyvista lights.
 
 Without OpenGL, VTK ends the whole process instead of raising. So it renders in a process of its own.
 """
@@ -15,15 +15,18 @@ import numpy as np
 from PIL import Image
 
 from so3uformer.geometry import icosphere
+from so3uformer.limits import whole_number
 
 from ..fields import Field
 from ..reading import as_globe, as_globes
+from .lens import Lens
 from .surface import surface
 
 if TYPE_CHECKING:
     import pyvista
+    import trimesh
 
-_FRAME_MS = 50
+_BANDS = 65  # of latitude, in a textured globe
 _UNPAINTED = 210
 
 
@@ -48,28 +51,38 @@ def to_pyvista(values: Any, **reading: Any) -> "pyvista.PolyData":
 
 def render(values: Any, path: str | os.PathLike[str], *, size: int = 800, **reading: Any) -> Path:
     """Writes a lit picture of the globe, `size` pixels square. Raises `RuntimeError` without OpenGL."""
-    path = _checked(path, (".png", ".jpg", ".jpeg", ".webp"))
-    _shoot(as_globe(values, **reading).field, size, 1, (0, 0, 1))[0].save(path)
+    path = checked_file(path, (".png", ".jpg", ".jpeg", ".webp"))
+    turntable(as_globe(values, **reading).field, size, 1, (0, 0, 1))[0].save(path)
     return path
 
 
-def film(
-    values: Any,
-    path: str | os.PathLike[str],
-    *,
-    axis: Sequence[float] = (0, 0, 1),
-    frames: int = 72,
-    size: int = 400,
-    **reading: Any,
-) -> Path:
-    """Writes one full turn about `axis` as a looping GIF or WebP. Raises `RuntimeError` without OpenGL."""
-    path = _checked(path, (".gif", ".webp"))
-    first, *rest = _shoot(as_globe(values, **reading).field, size, frames, axis)
-    first.save(path, save_all=True, append_images=rest, duration=_FRAME_MS, loop=0)
-    return path
+def to_trimesh(values: Any, *, height: int = 1024, **reading: Any) -> "trimesh.Trimesh":
+    """A painted globe. `.export("globe.glb")` writes it for a slide, a web page or Blender.
+
+    The field is its texture, `height` pixels from pole to pole. As glTF has it, north is +y, and the centre
+    of the panorama faces +z. `reading` is `classes`, `cmap`, `limits` or `edges`, as for `show`.
+    """
+    import trimesh
+
+    if len(globes := as_globes(values, **reading)) != 1:
+        raise ValueError(f"a mesh is painted with one field, not {len(globes)}")
+    picture = Lens("map", (0, 0, 1), np.eye(3)).picture(globes[0], whole_number("height", height, 16, 4096))
+    texture = Image.fromarray(np.where(picture[..., 3:] > 127, picture[..., :3], np.uint8(_UNPAINTED)))
+
+    v, u = np.mgrid[0 : 1 : _BANDS * 1j, 0 : 1 : 2 * _BANDS * 1j]
+    latitude, longitude = np.pi * (v - 0.5), 2 * np.pi * (u - 0.5)
+    ring = np.cos(latitude)
+    points = np.stack(
+        [ring * np.sin(longitude), np.sin(latitude), ring * np.cos(longitude)], axis=-1
+    ).reshape(-1, 3)
+    corners = np.arange(u.size).reshape(u.shape)[:-1, :-1].reshape(-1, 1, 1)
+    faces = corners + np.array([[0, 1, 2 * _BANDS + 1], [0, 2 * _BANDS + 1, 2 * _BANDS]])
+    paint = trimesh.visual.material.PBRMaterial(baseColorTexture=texture, metallicFactor=0, roughnessFactor=1)
+    visual = trimesh.visual.TextureVisuals(np.stack([u.ravel(), v.ravel()], axis=1), paint)
+    return trimesh.Trimesh(points, faces.reshape(-1, 3), vertex_normals=points, visual=visual, process=False)
 
 
-def _checked(path: str | os.PathLike[str], suffixes: Sequence[str]) -> Path:
+def checked_file(path: str | os.PathLike[str], suffixes: Sequence[str]) -> Path:
     path = Path(path).expanduser()
     if path.suffix.lower() not in suffixes:
         raise ValueError(f"the file name must end in {', '.join(suffixes)}, unlike {path.name!r}")
@@ -82,7 +95,8 @@ def _rgb(field: Field) -> np.ndarray:
     return np.where(rgba[:, 3:] > 0, rgba[:, :3], np.uint8(_UNPAINTED))
 
 
-def _shoot(field: Field, size: int, frames: int, axis: Sequence[float]) -> list[Image.Image]:
+def turntable(field: Field, size: int, frames: int, axis: Sequence[float]) -> list[Image.Image]:
+    """Lit pictures of one full turn about `axis`."""
     if not (frames >= 1 and 16 <= size <= 8192 and np.shape(axis) == (3,) and np.any(axis)):
         raise ValueError(
             "give 1 or more frames, a size from 16 to 8192 pixels, and a 3D axis that is not zero"

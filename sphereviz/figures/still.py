@@ -1,214 +1,132 @@
-"""`plot`: fields, or the frame of an explorer, as one compact matplotlib figure."""
+"""`plot`: fields, or the frame of an explorer, as a matplotlib figure."""
 
-import io
-import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any, Literal
 
 import matplotlib
 import numpy as np
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, Normalize
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from PIL import Image
+from matplotlib.axes import Axes
 
-from so3uformer.geometry import as_matrix, spherical_angles
-from so3uformer.geometry.arrays import as_numpy
+from so3uformer.geometry import as_matrix
 
-from ..charts import Chart
-from ..fields import Labels, Scalars
-from ..frame import Globe, Live, Panel, View, checked_view
+from ..fields import Labels, Names, Scalars
+from ..frame import Frame, Globe, Live, Shot, checked_view
 from ..marks import Mark
 from ..reading import as_globes
-from .lens import Lens
-from .panels import INK, MUTED, draw_chart, draw_marks, draw_table
+from .lens import Projection
+from .panels import MUTED, draw_globe
+from .sheet import ASPECT, STYLE, Sheet, Still, class_keys, colour_scale, lens_for
 
-_DPI = 100  # so an inch is 100 pixels of the live views
-_ASPECT = {"globe": 1, "inside": 1.5, "map": 2}
-_STYLE: Any = {
-    "text.parse_math": False,
-    "font.size": 9,
-    "text.color": INK,
-    "axes.labelcolor": MUTED,
-    "axes.labelsize": 8,
-}
-_LINE = 0.19  # inches, for a line of text
-
-
-class Still(Figure):
-    """A matplotlib figure that a notebook stores as the smaller of a PNG and a JPEG."""
-
-    def mimebundle(self) -> dict[str, Any]:
-        png, jpeg = io.BytesIO(), io.BytesIO()
-        self.savefig(png, format="png", dpi=_DPI)
-        Image.open(png).convert("RGB").save(jpeg, "JPEG", quality=85, subsampling=0, optimize=True)
-        kind, data = min([("png", png.getvalue()), ("jpeg", jpeg.getvalue())], key=lambda file: len(file[1]))
-        return {f"image/{kind}": data, "text/plain": "<A still picture of the sphere>"}
-
-    def _ipython_display_(self) -> None:
-        from IPython.display import display
-
-        display(self.mimebundle(), raw=True)
-
-
-class _Sheet:
-    """Stacks rows of panels down a figure. Positions are in inches from its top left corner."""
-
-    def __init__(self, view: View, camera: Sequence[float], scene: np.ndarray, width: float) -> None:
-        self.view, self.camera, self.scene, self.width = view, camera, scene, width
-        self.figure, self.top = Still((width, 1), _DPI, facecolor="white"), 0.08
-        self.boxes: list[tuple[Any, tuple[float, float, float, float]]] = []
-        self.texts: list[tuple[float, float, str, dict[str, Any]]] = []
-
-    def axes(self, left: float, top: float, width: float, height: float) -> Any:
-        self.boxes.append((self.figure.add_axes((0, 0, 1, 1)), (left, top, width, height)))
-        return self.boxes[-1][0]
-
-    def write(self, centre: float, top: float, room: float, text: str, **style: Any) -> float:
-        """Centres `text`, wrapped to `room`, and returns where it ends."""
-        lines = textwrap.wrap(text, max(8, int(room * 135 / style.get("size", 9))))
-        self.texts.append((centre, top, "\n".join(lines), style))
-        return top + _LINE * len(lines) * style.get("size", 9) / 9
-
-    def add_row(self, row: Sequence[Panel]) -> None:
-        widths = self.width * np.array([panel.span for panel in row]) / sum(panel.span for panel in row)
-        places = list(zip(row, np.cumsum(widths) - widths / 2, widths, strict=True))
-        top = max(
-            self.write(x, self.top, room, panel.title, weight="bold", size=8.5) for panel, x, room in places
-        )
-        bottoms = [
-            self.write(
-                x, self.add_panel(panel, x, top, room - 0.12), room, panel.caption, color=MUTED, size=8
-            )
-            for panel, x, room in places
-        ]
-        self.top = max(bottoms) + 0.06
-        self.add_legend(
-            [p.field for p in row if isinstance(p, Globe) and p.legend and isinstance(p.field, Labels)]
-        )
-
-    def add_panel(self, panel: Panel, centre: float, top: float, room: float) -> float:
-        if isinstance(panel, Globe):
-            return self.add_globe(panel, centre, top, room)
-        if isinstance(panel, Chart):
-            height, (left, below) = panel.height / _DPI, (0, 0) if panel.polar else (0.55, 0.36)
-            axes = self.axes(centre - room / 2 + left, top + 0.05, room - left - 0.08, height - below)
-            draw_chart(axes, panel)
-            handles, names = axes.get_legend_handles_labels()
-            height += self.add_keys(handles, names, centre, top + height + 0.05, room)
-        else:
-            height = 0.24 * max(6, len(panel.rows) + 1)
-            draw_table(self.axes(centre - room / 2, top, room, height), panel)
-        return top + height + 0.05
-
-    def add_globe(self, globe: Globe, centre: float, top: float, room: float) -> float:
-        view, camera = globe.view or self.view, self.camera
-        pose = np.eye(3) if globe.turned is None else as_matrix(globe.turned).T
-        pose = self.scene @ pose if globe.follows else pose
-        if globe.focus is not None:
-            phi, theta = spherical_angles(pose @ as_numpy(globe.focus) / np.linalg.norm(globe.focus))
-            camera = float(np.degrees(theta)), 90 - float(np.degrees(phi)), globe.zoom
-        lens, height = Lens(view, camera, pose), min(globe.height / _DPI, room / _ASPECT[view])
-        axes = self.axes(centre - height * _ASPECT[view] / 2, top, height * _ASPECT[view], height)
-        extent = (-lens.half_width, lens.half_width, -lens.half_height, lens.half_height)
-        axes.imshow(lens.picture(globe, round(2 * height * _DPI)), extent=extent)
-        axes.autoscale(False)
-        axes.axis("off")
-        draw_marks(axes, lens, globe.marks)
-        top += height + 0.04
-        if globe.legend and isinstance(field := globe.field, Scalars):
-            wide = min(0.7 * room, 2.2)
-            scale = ScalarMappable(Normalize(*field.limits), ListedColormap(field.palette / 255))
-            bar = self.figure.colorbar(
-                scale, self.axes(centre - wide / 2, top, wide, 0.08), location="bottom"
-            )
-            bar.set_ticks(
-                field.limits, labels=[f"{limit:.3g}" for limit in field.limits], size=7.5, color=MUTED
-            )
-            bar.ax.tick_params(length=0)
-            bar.ax.spines[:].set_visible(False)
-            self.write(centre, top + 0.13, wide, field.name, color=MUTED, size=7.5)
-            top += 0.3
-        if globe.score:
-            top = self.write(centre, top, room, f"{globe.score.text} {globe.score.label}", size=10.5)
-        return top
-
-    def add_legend(self, fields: Sequence[Labels]) -> None:
-        """One legend for a row, of the classes that appear in it."""
-        shown = [(f, label) for f in fields for label in np.unique(f.values) if 0 <= label < len(f.names)]
-        keys = dict.fromkeys(
-            (f.names[i], tuple(f.palette[i] / 255))
-            for f, i in sorted(shown, key=lambda k: k[1])
-            if f.names[i]
-        )
-        handles = [Patch(facecolor=colour, edgecolor="#0003") for _, colour in keys]
-        self.top += self.add_keys(handles, [name for name, _ in keys], self.width / 2, self.top, self.width)
-
-    def add_keys(self, handles: list[Any], names: list[str], centre: float, top: float, room: float) -> float:
-        """Draws a legend on as many lines as it needs, and returns its height."""
-        if not names:
-            return 0
-        lines = int(np.ceil(sum(0.3 + 0.062 * len(name) for name in names) / (0.92 * room)))
-        axes = self.axes(centre - room / 2, top, room, _LINE * lines)
-        axes.axis("off")
-        tight = {"handlelength": 1.1, "handletextpad": 0.35, "columnspacing": 0.9, "labelspacing": 0.3}
-        axes.legend(
-            handles, names, loc="center", ncols=-(-len(names) // lines), frameon=False, fontsize=8, **tight
-        )
-        return _LINE * lines + 0.08
-
-    def finish(self) -> Still:
-        self.figure.set_size_inches(self.width, self.top)
-        for axes, (left, top, width, height) in self.boxes:
-            axes.set_position(
-                (left / self.width, 1 - (top + height) / self.top, width / self.width, height / self.top)
-            )
-        for centre, top, text, style in self.texts:
-            self.figure.text(centre / self.width, 1 - top / self.top, text, ha="center", va="top", **style)
-        return self.figure
+WIDTH = 9.2
+"""In inches, at which a figure is laid out as a live view of 920 pixels is."""
+_PRINT, _SCREEN = 300, 130  # pixels an inch
+_CAMERA = (0, 20, 1)
 
 
 def plot(
     values: Any,
     *,
     title: str = "",
-    view: View | None = None,
-    classes: Sequence[str] = (),
+    view: Projection | None = None,
+    classes: Names = (),
     cmap: str | None = None,
     limits: tuple[float, float] | None = None,
     edges: bool | Literal["mesh", "cells"] = False,
     marks: Sequence[Mark] = (),
     camera: Sequence[float] | None = None,
     columns: int | None = None,
-) -> Still:
+    size: float | tuple[float, float] | None = None,
+    ax: Axes | None = None,
+    legend: bool = True,
+) -> Any:
     """A matplotlib figure of what `show` takes, or of an explorer's present frame. It needs no OpenGL.
 
-    Fields are flat maps unless `view` is "globe" or "inside". `camera` is the longitude and latitude in the
-    centre, in degrees, and the zoom. `columns` is the number of panels in a row.
+    Args:
+        view: Fields are flat maps, unless this is "mollweide", which keeps areas, "globe" or "inside".
+        camera: The longitude and latitude in the centre, in degrees, and the zoom.
+        columns: The number of panels in a row.
+        size: The width in inches, or the width and the height. The text keeps its size in points.
+        ax: Axes of your own figure, to draw one field on.
+        legend: Whether fields get their legend or colour bar.
     """
-    view = view and checked_view(view)
-    scene, message, width = np.eye(3), "", 9.2
+    view = view if view in (None, "mollweide") else checked_view(view)
     if isinstance(values, Live):
-        shot = values.shot()
-        view, camera, title = view or shot.view, camera or shot.camera, title or shot.title
-        rows, message = shot.frame.rows, shot.frame.message
-        scene = scene if shot.scene is None else as_matrix(shot.scene)
+        if ax is not None:
+            raise ValueError("ax= holds one field, and an explorer has many: give explorer.frame.rows[0][0]")
+        shot, width = values.shot(), WIDTH
     else:
-        view = view or "map"
         globes = as_globes(values, classes, cmap=cmap, limits=limits, edges=edges, marks=marks)
-        columns = columns or (2 if view == "map" and len(globes) == 4 else 5 if view == "globe" else 3)
-        rows = [
-            [replace(g, height=270) for g in globes[i : i + columns]] for i in range(0, len(globes), columns)
-        ]
-        width = min(width, len(rows[0]) * (2.7 * _ASPECT[view] + 0.3))
-    with matplotlib.rc_context(_STYLE):
-        sheet = _Sheet(view, camera or (0, 20, 1), scene, width)
-        sheet.top = sheet.write(width / 2, sheet.top, width, title, weight="bold", size=11) + 0.06 * bool(
-            title
-        )
-        for row in rows:
+        globes, view = [replace(globe, legend=globe.legend and legend) for globe in globes], view or "map"
+        if ax is not None:
+            return _plot_on(ax, globes, title, view, camera or _CAMERA)
+        columns = columns or (2 if ASPECT[view] == 2 and len(globes) == 4 else 5 if view == "globe" else 3)
+        tall = [replace(globe, height=270 if size is None else 10_000) for globe in globes]
+        shot = Shot(Frame([tall[i : i + columns] for i in range(0, len(tall), columns)]), "", "map", _CAMERA)
+        width = min(WIDTH, min(columns, len(tall)) * (2.7 * ASPECT[view] + 0.3))
+    shot = replace(shot, title=title or shot.title, camera=camera or shot.camera)
+    if size is None:
+        return lay_out(shot, view, width, 200)
+    return _sized(shot, view, size)
+
+
+def lay_out(
+    shot: Shot,
+    view: Projection | None = None,
+    width: float = WIDTH,
+    resolution: float = _SCREEN,
+    height: float | None = None,
+) -> Still:
+    """`width` and `height` are in inches, and `resolution` is that of the globes, in pixels an inch."""
+    scene = np.eye(3) if shot.scene is None else as_matrix(shot.scene)
+    with matplotlib.rc_context(STYLE):
+        sheet = Sheet(view or shot.view, shot.camera, scene, width, resolution)
+        sheet.top = sheet.write(width / 2, sheet.top, width, shot.title, weight="bold", size=11)
+        sheet.top += 0.06 * bool(shot.title)
+        for row in shot.frame.rows:
             sheet.add_row(row)
-        sheet.top = sheet.write(width / 2, sheet.top, width, message, color=MUTED, size=8.5)
+        sheet.top = sheet.write(width / 2, sheet.top, width, shot.frame.message, color=MUTED, size=8.5)
+        sheet.top = height or sheet.top
         return sheet.finish()
+
+
+def _sized(shot: Shot, view: Projection | None, size: Any) -> Still:
+    sides = np.ravel(size).tolist()
+    if len(sides) not in (1, 2) or not all(
+        isinstance(side, Real) and 1 <= float(side) <= 50 for side in sides
+    ):
+        raise ValueError(f"size is a width, or a width and a height, from 1 to 50 inches, not {size!r}")
+    width, height = sides[0], sides[1] if len(sides) == 2 else np.inf
+    # Lower the pictures until the text fits beside them.
+    for tallest in np.geomspace(100 * min(width, height), 20, 40):
+        rows = [
+            [replace(p, height=min(p.height, int(tallest))) if isinstance(p, Globe) else p for p in row]
+            for row in shot.frame.rows
+        ]
+        lowered = replace(shot, frame=replace(shot.frame, rows=rows))
+        if height == np.inf or lay_out(lowered, view, width, 10).get_figheight() <= height:
+            return lay_out(lowered, view, width, _PRINT, None if height == np.inf else height)
+    raise ValueError(f"the text alone needs more than {height:g} inches; give the width alone")
+
+
+def _plot_on(ax: Axes, globes: list[Globe], title: str, view: Projection, camera: Sequence[float]) -> Any:
+    if len(globes) != 1:
+        raise ValueError(f"ax= holds one field, not {len(globes)}: call plot once for each")
+    if ax.name != "rectilinear":
+        raise ValueError(f"ax= takes plain axes, not {ax.name} ones; choose the projection with view=")
+    (globe,) = globes
+    inches = ax.get_window_extent().height / ax.figure.dpi
+    draw_globe(
+        ax, lens_for(globe, view, camera, np.eye(3)), globe, round(np.clip(_PRINT * inches, 100, 1500))
+    )
+    ax.set_title(title or globe.title or ax.get_title())
+    if globe.legend and isinstance(field := globe.field, Scalars):
+        bar = ax.inset_axes((0.15, -0.09, 0.7, 0.05))
+        ax.figure.colorbar(colour_scale(field), bar, location="bottom", label=field.name)
+    elif globe.legend and isinstance(globe.field, Labels):
+        place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False}
+        ax.legend(
+            *class_keys([globe.field]), ncols=3, fontsize="x-small", handlelength=1, columnspacing=1, **place
+        )
+    return ax.figure

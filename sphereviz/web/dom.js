@@ -10,7 +10,13 @@ function fill(node, attributes, children) {
   return node;
 }
 
-export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
+export const html = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 export const box = (name, ...children) => html("div", { class: `sv-${name}` }, ...children);
@@ -31,6 +37,7 @@ export const cssColour = (colour) => (colour === "ink" ? "var(--sv-ink)" : colou
 
 export function formatNumber(x, digits = 4) {
   if (x === null || Number.isNaN(x)) return "no data";
-  const short = Number(x.toPrecision(digits)), size = Math.abs(short);
+  const short = Number(x.toPrecision(digits)),
+    size = Math.abs(short);
   return (size && (size < 1e-3 || size >= 1e6) ? short.toExponential() : String(short)).replace(/^-/, "−");
 }

@@ -7,8 +7,10 @@ const TUMBLE_RADIANS_PER_MS = 0.0006;
 export class Motion {
   playing = false;
 
+  /** @param {import("./session.js").Session} session @param {() => void} invalidate */
   constructor(session, invalidate) {
-    Object.assign(this, { session, invalidate });
+    this.session = session;
+    this.invalidate = invalidate;
   }
 
   // Calls step(milliseconds so far, since the last) on every frame, for as long as it returns true.
@@ -16,7 +18,8 @@ export class Motion {
     this.stop();
     let start, last;
     const tick = (now) => {
-      start ??= last = now;
+      start ??= now;
+      last ??= now;
       if (step(now - start, now - last)) this.request = requestAnimationFrame(tick);
       last = now;
     };
@@ -29,7 +32,8 @@ export class Motion {
   }
 
   glide(state) {
-    const { session } = this, from = fromAngles(session.state);
+    const { session } = this,
+      from = fromAngles(session.state);
     const { axis, angle } = turnBetween(from, fromAngles({ ...session.state, ...state }));
     this.stop();
     if (angle < 1e-3 || matchMedia("(prefers-reduced-motion)").matches) return session.set(state);

@@ -1,7 +1,7 @@
 // One WebGL context for the whole page, because a page may hold only 16. Views copy from it and own nothing
 // on the GPU, so there is nothing for them to leak.
 import { meshOf, shared } from "./mesh.js";
-import { TEXTURE_WIDTH, VERTEX_SHADER, fragmentShader } from "./sphere.js";
+import { fragmentShader, TEXTURE_WIDTH, VERTEX_SHADER } from "./sphere.js";
 
 const KEPT_TEXTURES = 16;
 const BLANK = [0.37, 0.38, 0.4, 0.5]; // a see-through grey, lighter than class 0 in both themes
@@ -13,29 +13,41 @@ class Painter {
 
   constructor() {
     this.canvas = document.createElement("canvas");
-    const gl = (this.gl = this.canvas.getContext("webgl2", { antialias: false, depth: false }));
-    if (!gl) throw new Error("This browser has no WebGL2, which the globes need. Try turning on hardware acceleration.");
-    const renderer = gl.getParameter(gl.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER);
+    this.gl = this.canvas.getContext("webgl2", { antialias: false, depth: false });
+    const { gl } = this;
+    if (!gl)
+      throw new Error(
+        "This browser has no WebGL2, which the globes need. Try turning on hardware acceleration.",
+      );
+    const renderer = gl.getParameter(
+      gl.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER,
+    );
     this.inSoftware = /SwiftShader|llvmpipe|Basic Render/i.test(renderer);
     gl.enable(gl.BLEND);
     gl.blendFunc(gl.ONE, gl.ONE_MINUS_SRC_ALPHA);
   }
 
   program(options) {
-    const { gl } = this, key = JSON.stringify(options);
+    const { gl } = this,
+      key = JSON.stringify(options);
     if (!this.programs.has(key)) {
       const program = gl.createProgram();
-      for (const [type, source] of [[gl.VERTEX_SHADER, VERTEX_SHADER], [gl.FRAGMENT_SHADER, fragmentShader(options)]]) {
+      const attach = (type, source) => {
         const shader = gl.createShader(type);
         gl.shaderSource(shader, source);
         gl.compileShader(shader);
         gl.attachShader(program, shader);
-      }
+      };
+      attach(gl.VERTEX_SHADER, VERTEX_SHADER);
+      attach(gl.FRAGMENT_SHADER, fragmentShader(options));
       gl.linkProgram(program);
       if (!gl.getProgramParameter(program, gl.LINK_STATUS)) throw new Error(gl.getProgramInfoLog(program));
       gl.useProgram(program);
       const at = Object.fromEntries(
-        ["toField", "extent", "pixel", "blank", "colours"].map((name) => [name, gl.getUniformLocation(program, name)]),
+        ["toField", "extent", "pixel", "blank", "colours"].map((name) => [
+          name,
+          gl.getUniformLocation(program, name),
+        ]),
       );
       gl.uniform1i(at.colours, 1);
       this.programs.set(key, { program, at });
@@ -44,7 +56,9 @@ class Painter {
   }
 
   texture(data, channels, [stored, format, type]) {
-    const { gl } = this, texture = gl.createTexture(), rows = Math.ceil(data.length / channels / TEXTURE_WIDTH);
+    const { gl } = this,
+      texture = gl.createTexture(),
+      rows = Math.ceil(data.length / channels / TEXTURE_WIDTH);
     const padded = new data.constructor(rows * TEXTURE_WIDTH * channels);
     padded.set(data);
     gl.bindTexture(gl.TEXTURE_2D, texture);
@@ -57,7 +71,11 @@ class Painter {
   bind({ rank, rgba }) {
     const { gl, colourTextures: kept } = this;
     gl.activeTexture(gl.TEXTURE0);
-    this.faceTextures[rank] ??= this.texture(meshOf(rank).faces, 3, [gl.RGB32UI, gl.RGB_INTEGER, gl.UNSIGNED_INT]);
+    this.faceTextures[rank] ??= this.texture(meshOf(rank).faces, 3, [
+      gl.RGB32UI,
+      gl.RGB_INTEGER,
+      gl.UNSIGNED_INT,
+    ]);
     gl.bindTexture(gl.TEXTURE_2D, this.faceTextures[rank]);
     gl.activeTexture(gl.TEXTURE1);
     const texture = kept.get(rgba) ?? this.texture(rgba, 4, [gl.RGBA8, gl.RGBA, gl.UNSIGNED_BYTE]);
@@ -72,14 +90,20 @@ class Painter {
   }
 
   paint(target, lens, layers) {
-    const { gl, canvas } = this, { width, height } = target.canvas;
+    const { gl, canvas } = this,
+      { width, height } = target.canvas;
     // It only grows, as resizing costs more than a whole globe.
     if (canvas.width < width) canvas.width = width;
     if (canvas.height < height) canvas.height = height;
     gl.viewport(0, canvas.height - height, width, height);
     gl.clear(gl.COLOR_BUFFER_BIT);
     for (const layer of layers) {
-      const { program, at } = this.program({ view: lens.view, rank: layer.rank, smooth: layer.smooth, edges: layer.edges });
+      const { program, at } = this.program({
+        view: lens.view,
+        rank: layer.rank,
+        smooth: layer.smooth,
+        edges: layer.edges,
+      });
       gl.useProgram(program);
       this.bind(layer);
       gl.uniformMatrix3fv(at.toField, false, lens.toCamera); // read by columns, it is its own inverse

@@ -1,5 +1,5 @@
-// Where frames come from: a kernel (widget.js) or a recording (page.js). A subclass adds `state`, `view`,
-// `camera`, set(changes, {held}) for traits, and look(changes) for the view and the camera.
+// Where frames come from: a kernel (kernel.js) or a recording (recording.js).
+/** @import { Camera, Frame, State, View } from "./frame" */
 
 const ARRAYS = { u1: Uint8Array, i4: Int32Array, f4: Float32Array };
 
@@ -16,10 +16,20 @@ export function inflate(thing, blobs) {
 
 export class Session {
   listeners = new Set();
+  /** @type {Frame} */
   frame = null;
+  /** @type {View} */
+  view = "globe";
+  /** @type {Camera} */
+  camera = [0, 20, 1];
   error = null;
   notice = "";
-  link = "live"; // or "working" on a long request, or "lost" if Python has not even taken it
+  /** @type {"live" | "working" | "lost"} It is lost if Python has not even taken a request. */
+  link = "live";
+  /** @type {((file: File) => void) | undefined} */
+  upload;
+  /** @type {(() => void) | undefined} Goes back to the first state. */
+  reset;
 
   subscribe(listener) {
     this.listeners.add(listener);
@@ -27,9 +37,15 @@ export class Session {
   }
 
   notify() {
-    this.listeners.forEach((listener) => listener());
+    for (const listener of this.listeners) listener();
   }
 
+  /** @returns {State} What the user has asked for, which may be ahead of the frame. */
+  get state() {
+    return this.frame.state;
+  }
+
+  /** Whether a drag turns the scene. */
   get turns() {
     return "yaw" in this.frame.state;
   }
@@ -38,15 +54,32 @@ export class Session {
     return false;
   }
 
-  // Whether a control can do anything, and whether one of its options can.
-  varies() {
-    return true;
-  }
+  /**
+   * @param {State} _changes
+   * @param {{ held?: boolean }} [_how] `held` while the user has not let go of a turn.
+   */
+  set(_changes, _how) {}
 
-  offers() {
-    return true;
-  }
-
-  // The user has let go of what they were dragging.
+  /** The user has let go of what they were dragging. */
   settle() {}
+
+  /** @param {{ view?: View, camera?: Camera }} changes */
+  look(changes) {
+    Object.assign(this, changes).notify();
+  }
+
+  /** @returns {unknown[] | null} The values that a trait can take while the others stay, or null for any. */
+  choices(_trait) {
+    return null;
+  }
+
+  /** @param {State} _changes */
+  offers(_changes) {
+    return true;
+  }
+
+  /** @param {State} drawn The random turn that Python proposes. */
+  randomTurn(drawn) {
+    return drawn;
+  }
 }

@@ -32,14 +32,16 @@ float pixelsFrom(vec3 n, vec3 d, mat2x3 slope) { return abs(dot(n, d)) / length(
 void main() {
   vec2 s = corner * extent;
   float cover = 1.0, light = 1.0;
-  ${{
-    globe: `float depth = sqrt(max(1.0 - dot(s, s), 0.0));
+  ${
+    {
+      globe: `float depth = sqrt(max(1.0 - dot(s, s), 0.0));
       cover = clamp((1.0 - length(s)) / pixel + 0.5, 0.0, 1.0);
       light = mix(0.68, 1.0, smoothstep(-0.1, 0.62, depth));
       vec3 d = vec3(depth, s);`,
-    inside: "vec3 d = vec3(1, s);",
-    map: "vec3 d = vec3(cos(s.y) * cos(s.x), cos(s.y) * sin(s.x), sin(s.y));",
-  }[view]}
+      inside: "vec3 d = vec3(1, s);",
+      map: "vec3 d = vec3(cos(s.y) * cos(s.x), cos(s.y) * sin(s.x), sin(s.y));",
+    }[view]
+  }
   d = toField * normalize(d);
   mat2x3 slope = mat2x3(dFdx(d), dFdy(d));
   if (cover == 0.0) discard;
@@ -70,19 +72,27 @@ void main() {
   uvec3 node = texelFetch(faces, texel(face), 0).xyz;
   vec3 far = vec3(squared(d - a), squared(d - b), squared(d - c));
   int own = far.x <= min(far.y, far.z) ? 0 : far.y <= far.z ? 1 : 2;
-  ${smooth
-    ? "colour = (w.x * at(node.x) + w.y * at(node.y) + w.z * at(node.z)) / (w.x + w.y + w.z);"
-    : "colour = at(own == 0 ? node.x : own == 1 ? node.y : node.z);"}
+  ${
+    smooth
+      ? "colour = (w.x * at(node.x) + w.y * at(node.y) + w.z * at(node.z)) / (w.x + w.y + w.z);"
+      : "colour = at(own == 0 ? node.x : own == 1 ? node.y : node.z);"
+  }
   colour += (1.0 - colour.a) * blank;
 
-  ${edges ? `
+  ${
+    edges
+      ? `
   mat3 p = mat3(a, b, c);
-  float gap = ${edges === "mesh"
-    ? "min(pixelsFrom(cross(a, b), d, slope), min(pixelsFrom(cross(b, c), d, slope), pixelsFrom(cross(c, a), d, slope)))"
-    : "min(pixelsFrom(p[own] - p[(own + 1) % 3], d, slope), pixelsFrom(p[own] - p[(own + 2) % 3], d, slope))"};
+  float gap = ${
+    edges === "mesh"
+      ? "min(pixelsFrom(cross(a, b), d, slope), min(pixelsFrom(cross(b, c), d, slope), pixelsFrom(cross(c, a), d, slope)))"
+      : "min(pixelsFrom(p[own] - p[(own + 1) % 3], d, slope), pixelsFrom(p[own] - p[(own + 2) % 3], d, slope))"
+  };
   float room = distance(a, b) / max(length(slope[0]), length(slope[1]));
   float line = 0.5 * (1.0 - smoothstep(0.2, 1.1, gap)) * smoothstep(2.0, 9.0, room);
   float dark = colour.a * step(dot(colour.rgb, vec3(0.3, 0.6, 0.1)), 0.22);
-  colour = mix(colour, vec4(vec3(0.08 + 0.6 * dark), 1), line);` : ""}
+  colour = mix(colour, vec4(vec3(0.08 + 0.6 * dark), 1), line);`
+      : ""
+  }
   colour = vec4(colour.rgb * light, colour.a) * cover;
 }`;

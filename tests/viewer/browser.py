@@ -193,9 +193,9 @@ def chromium():
             browser.close()
 
 
-def private_jupyter(folder):
+def private_jupyter(folder, settings=None):
     """An environment in which Jupyter keeps its settings and runtime files under `folder`."""
-    for plugin, values in SETTINGS.items():
+    for plugin, values in (settings or {}).items():
         path = folder / "config/lab/user-settings" / f"{plugin.replace(':', '/')}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(values))
@@ -206,42 +206,53 @@ def private_jupyter(folder):
 
 
 @contextmanager
-def serving(browser, command, folder, path, **options):
-    """Starts a Jupyter server on a free local port, and yields a `Lab` on `path`, cut off from all else."""
+def jupyter_server(command, folder, settings=None):
+    """Starts a Jupyter server on a free local port, and yields its address and its token."""
     token = secrets.token_hex(16)
     flags = ["--no-browser", "--ip=127.0.0.1", "--expose-app-in-browser", "--ServerApp.port_retries=200"]
     with (folder / "server.log").open("w") as log:
-        environment = private_jupyter(folder) | {"JUPYTER_TOKEN": token}
+        environment = private_jupyter(folder, settings) | {"JUPYTER_TOKEN": token}
         server = subprocess.Popen([*command, *flags], cwd=folder, env=environment, stdout=log, stderr=log)
-    context = browser.new_context(**{"viewport": VIEWPORT, **options})
     try:
         deadline = time.monotonic() + TIMEOUT_MS / 1000
         while not (found := list(folder.glob("runtime/jpserver-*-open.html"))):
             assert server.poll() is None and time.monotonic() < deadline, (folder / "server.log").read_text()
             time.sleep(0.1)
-        address = json.loads(found[0].with_name(found[0].name.replace("-open.html", ".json")).read_text())[
-            "url"
-        ]
-        context.set_default_timeout(TIMEOUT_MS)
-        context.route(lambda url: not url.startswith((address, "blob:")), lambda route: route.abort())
-        lab = Lab(context.new_page())
-        lab.page.goto(f"{address}{path}?token={token}")
-        lab.wait_for_kernel()
-        yield lab
+        about = found[0].with_name(found[0].name.replace("-open.html", ".json"))
+        yield json.loads(about.read_text())["url"], token
     finally:
-        context.close()
         server.terminate()
         server.wait(30)
 
 
 @contextmanager
+def serving(browser, command, folder, path, settings=None, wait=True, **options):
+    """A `Lab` on `path` of a new server, cut off from all else."""
+    with (
+        jupyter_server(command, folder, settings) as (address, token),
+        browser.new_context(**{"viewport": VIEWPORT, **options}) as context,
+    ):
+        context.set_default_timeout(TIMEOUT_MS)
+        context.route(lambda url: not url.startswith((address, "blob:")), lambda route: route.abort())
+        lab = Lab(context.new_page())
+        lab.page.goto(f"{address}{path}?token={token}")
+        if wait:
+            lab.wait_for_kernel()
+        yield lab
+
+
+def write_notebook(folder, code=""):
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)], metadata=kernel)
+    nbformat.write(notebook, folder / "test.ipynb")
+
+
+@contextmanager
 def jupyter_lab(browser, folder, **options):
     """A `Lab` with `np`, `so3` and `sphereviz` imported. `options` go to the browser's context."""
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell()], metadata=kernel)
-    nbformat.write(notebook, folder / "test.ipynb")
+    write_notebook(folder)
     command = [sys.executable, "-m", "jupyterlab", "--allow-root"]
-    with serving(browser, command, folder, "lab/tree/test.ipynb", **options) as lab:
+    with serving(browser, command, folder, "lab/tree/test.ipynb", SETTINGS, **options) as lab:
         lab.run("import numpy as np, so3uformer as so3, sphereviz")
         yield lab
 

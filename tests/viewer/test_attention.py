@@ -86,3 +86,4 @@ def test_the_exported_page_switches_terms_and_picks_offline(sample, exported):
     before = card.pixels("Attention, close up")
     card.click("Picture", 0.35, 0.7)
     assert changed(before, card.pixels("Attention, close up")) > 0.1
+    assert "switched off" in card.text()

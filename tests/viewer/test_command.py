@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import nbformat
 import pytest
 
 from sphereviz import course
@@ -15,7 +16,7 @@ def lessons(tmp_path, monkeypatch):
     source = tmp_path / "source"
     source.mkdir()
     for name in ("00_tour.ipynb", "00_tour.py", "01_pictures.ipynb", "01_pictures.py"):
-        (source / name).write_text(name)
+        (source / name).write_text(nbformat.writes(nbformat.v4.new_notebook()))
     monkeypatch.setattr(course, "NOTEBOOKS", source)
     return source
 

@@ -1,14 +1,20 @@
 """What `show` makes of an array, and fields as matplotlib, plotly and pyvista objects."""
 
+import base64
 import ctypes.util
+import gzip
 import io
+import os
+import re
 import sys
 
+import nbformat
 import numpy as np
 import pytest
 import pyvista
 import torch
 from matplotlib.figure import Figure
+from nbclient import NotebookClient
 from PIL import Image
 
 import so3uformer as so3
@@ -118,13 +124,17 @@ def test_stacked_bars_pile_up_only_at_the_same_place_and_sign():
     assert [bar.get_y() for bar in axes.patches] == [0, 0, 3, 0, 0, 4]
 
 
-def test_a_notebook_built_for_reading_gets_stills_in_place_of_widgets(monkeypatch):
-    view = sphereviz.show(POINTS[:, 2])
-    live, _ = view._repr_mimebundle_()
-    monkeypatch.setenv("SPHEREVIZ_STILLS", "1")
-    still = view._repr_mimebundle_()
-    assert still.pop("text/plain") == live["text/plain"]
-    assert [kind.split("/")[0] for kind in still] == ["image"]
+def test_a_notebook_built_for_reading_gets_stills_and_pages_in_place_of_widgets(tmp_path):
+    code = "import sphereviz; display(w := sphereviz.harmonics()); w.export_states = tuple; w.roll = 37"
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
+    NotebookClient(notebook).execute(
+        env=os.environ | {"SPHEREVIZ_STILLS": "1", "SPHEREVIZ_PAGES": str(tmp_path)}
+    )
+    (still,) = notebook.cells[0].outputs
+    assert "a live view" in still.data.pop("text/plain")
+    assert [kind.split("/")[0] for kind in still.data] == ["image"]
+    packed = re.search(r'stream">(.*?)<', (tmp_path / still.metadata.page).read_text("utf-8"))[1]
+    assert b'"roll": 37' in gzip.decompress(base64.b64decode(packed))
 
 
 def test_label_cells_tile_the_sphere_and_belong_to_their_nearest_node():

@@ -1,6 +1,9 @@
 """The training monitor follows a real run."""
 
+from pathlib import Path
+
 import pytest
+import torch
 
 import so3uformer as so3
 import sphereviz
@@ -67,3 +70,72 @@ def test_the_monitor_names_the_step_that_it_shows_and_says_when_a_run_was_stoppe
     monitor.step = 1
     assert "these are of step 5" in monitor.frame.message and "step 5" in monitor.frame.rows[0][2].title
     assert not sphereviz.training(so3.open_run(tmp_path)).frame.controls
+
+
+def train_into(folder, callback=None, variant="baseline", steps=6):
+    torch.manual_seed(0)
+    model, rooms = so3.build(variant, "tiny", rank=3, widths=(8, 16)), so3.Rooms(8, rank=3)
+    return so3.train(
+        model,
+        rooms,
+        steps=steps,
+        log_every=2,
+        out=folder,
+        validation=rooms,
+        validate_every=2,
+        callback=callback,
+    )
+
+
+def test_a_folder_opens_with_the_predictions_of_its_earlier_steps(tmp_path):
+    room, seen = so3.Rooms(8, rank=3)[0], {}
+    train_into(tmp_path, lambda run: seen.update({run.step: run.model.predict(room.rgb).labels.numpy()}))
+    monitor = sphereviz.training(str(tmp_path))
+    assert monitor.step == 6 and not monitor.frame.again_after and (seen[2] != seen[6]).any()
+    for monitor.step, labels in seen.items():
+        assert (monitor.frame.rows[0][2].field.values == labels).all()
+    assert (monitor.frame.rows[0][1].field.values == room.labels.numpy()).all()
+
+
+def test_a_folder_is_followed_while_it_is_trained(tmp_path):
+    monitors, steps = [], []
+
+    def look(run):
+        monitors[:] = monitors or [sphereviz.training(tmp_path)]
+        monitors[0].refine()
+        steps.append(monitors[0].step)
+
+    train_into(tmp_path, look)
+    assert steps == [2, 4, 6] and "step 6 of 6" in monitors[0].frame.message
+    monitors[0].refine()
+    monitors[0].set()
+    assert not monitors[0].frame.again_after
+
+
+@pytest.mark.browser
+def test_the_browser_follows_a_folder_that_another_process_trains(lab, tmp_path):
+    cards = []
+
+    def watch(run):
+        cards[:] = cards or [lab.show(f"sphereviz.training({str(tmp_path)!r})")]
+        cards[0].root.get_by_text(f"Predicted, step {run.step}").wait_for()
+
+    train_into(tmp_path, watch, steps=4)
+    assert "step 4 of 4" in cards[0].text("message")
+
+
+def test_runs_are_compared_on_one_chart(tmp_path):
+    runs = {name: train_into(tmp_path / name, variant=name) for name in ("baseline", "paper")}
+    globes, (loss, _) = sphereviz.training([tmp_path / name for name in runs]).frame.rows
+    assert [globe.title.split(",")[0] for globe in globes] == ["Picture", "Truth", *runs]
+    curves = {line.name: list(line.y) for line in loss.series if getattr(line, "name", "")}
+    assert curves == {name: run.curve("loss")[1] for name, run in runs.items()}
+
+
+def test_a_folder_of_the_first_release_opens_and_anything_else_is_named(tmp_path):
+    (folder, *_) = sorted(path.parent for path in Path("tests/released/version1").rglob("run.json"))
+    assert sphereviz.training(folder).frame.rows[0][2].title.startswith("Predicted")
+    with pytest.raises(FileNotFoundError, match="not a folder that"):
+        sphereviz.training(tmp_path)
+    with pytest.raises(ValueError, match="not int"):
+        sphereviz.training(3)

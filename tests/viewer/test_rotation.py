@@ -161,11 +161,11 @@ def test_play_and_upload(lab, tmp_path):
 
 
 @pytest.mark.browser
-def test_the_exported_demo_turns_offline_and_says_that_it_is_precomputed(models, exported):
+def test_the_exported_demo_turns_offline_and_says_that_it_is_stored(models, exported):
     demo = sphereviz.rotation(models=models)
     card = exported(demo)
     assert (demo.roll, demo.scene) == (0, "room 4")
-    assert "precomputed" in card.text("notice") and not card.root.get_by_text("Upload").is_visible()
+    assert "stored frames" in card.text("notice") and not card.root.get_by_text("Upload").is_visible()
     level = card.pixels(BASELINE), card.pixels("Picture")
     card.slide("Roll", 177)
     demo.roll = 180
@@ -174,7 +174,15 @@ def test_the_exported_demo_turns_offline_and_says_that_it_is_precomputed(models,
     assert card.text("message") != demo.frame.message
     assert changed(level[0], card.pixels(BASELINE)) > 0.05 and changed(level[1], card.pixels("Picture")) > 0.2
     card.choose("Scene", "hotel_room")
+    card.drag("Picture", (0.3, 0.3), (0.7, 0.6))
     assert "unchanged" in card.text("figure")
+    card.press("Level")
+    card.slide("Yaw", 60)
+    card.slide("Roll", 90)
+    assert [card.root.get_by_label(f"{name}, typed").input_value() for name in ("Yaw", "Roll")] == [
+        "60°",
+        "90°",
+    ]
 
 
 @pytest.mark.browser

@@ -121,6 +121,7 @@ def test_forty_views_all_draw_and_a_rerun_frees_them(lab):
     lab.run(
         "for i in range(40): display(sphereviz.show(np.tile(np.uint8([6 * i, 90, 0]), (42, 1)), height=50))"
     )
+    lab.page.get_by_role("button", name="Show more outputs").click()  # Jupyter stops at 50
     Card(lab.cards.nth(39))
     middle = "c => c.getContext('2d').getImageData(c.width / 2, c.height / 2, 1, 1).data.join()"
     drawn = lab.cards.locator("canvas").evaluate_all(f"canvases => canvases.map({middle})")
@@ -184,7 +185,7 @@ def test_edges_and_arrows_are_drawn_where_they_belong(exported):
     assert (shafts[:, 4:] & shafts[:, :-4]).sum() > 3 * (shafts[4:] & shafts[:-4]).sum() > 0
 
 
-def test_a_saved_notebook_holds_no_picture_or_widget_state(lab):
+def test_a_saved_notebook_holds_one_picture_and_no_widget_state(lab):
     lab.show("sphereviz.show(np.random.default_rng(0).random((40962, 3)))")
     saved = lab.page.evaluate(
         """async () => {
@@ -193,7 +194,8 @@ def test_a_saved_notebook_holds_no_picture_or_widget_state(lab):
             return JSON.stringify((await jupyterapp.serviceManager.contents.get(context.path)).content);
         }"""
     )
-    assert "widget-view" in saved and len(saved) < 2000
+    assert "widget-view" in saved and "widget-state" not in saved and saved.count("base64,") == 1
+    assert len(saved) < 150_000  # of noise, which hardly compresses
 
 
 def test_classes_as_a_mapping_as_numpy_names_and_beside_a_colour_map():
