@@ -41,11 +41,15 @@ demo
 # All three are small, and learned from the same computer-generated rooms, tilted by 35° at most. None was
 # ever given labels for a room upside down. (In training, `steered` was also told the true up, to learn from.)
 #
-# Every lesson asks you to predict before you run. Decide first: the `assert` lines in the cell hold the
-# answer.
+# Every lesson asks you to predict before you run. Click your answer, run the cells below it, and then open
+# **Why**. The folded cell between them checks that what we claim is true on your machine.
 #
 # > **Predict.** Upside down, every colour and every shape is still there. How much of its score does each
-# > model keep: nearly all, or under half?
+# > model keep?
+# >
+# > <details><summary>All three keep nearly all of it</summary>✗ No. Go on, and see.</details>
+# > <details><summary>One loses over half, and two keep nearly all</summary>✓ Yes.</details>
+# > <details><summary>All three lose over half</summary>✗ No. Go on, and see.</details>
 
 # %%
 demo.load(4)  # back to the first room: code can work the controls too
@@ -56,34 +60,60 @@ demo.set(roll=0)
 
 for name in level:
     print(f"{name:>8}: {level[name]:3.0f} mIoU level, {flipped[name]:3.0f} upside down")
-assert flipped["baseline"] < 0.5 * level["baseline"]
-assert all(flipped[name] > 0.85 * level[name] for name in ("paper", "steered"))
 snapshot
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert flipped["baseline"] < 0.5 * level["baseline"], "the baseline should lose over half"
+assert all(flipped[name] > 0.85 * level[name] for name in ("paper", "steered")), (
+    "the others should hardly change"
+)
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # The baseline collapses, and the other two hardly notice. The paper calls this the **gravity lock**.
 #
-# ## Why the baseline fails
+# </details>
+
+# %% [markdown]
+# ## A shortcut
 #
 # In every training picture the floor was near the bottom. A network that is told its latitude can use that,
 # and skip the harder job of learning what a floor looks like. There is a quick way to catch it in the act.
 #
 # > **Predict.** We show each model a sphere of plain grey, with nothing in it. What will it see?
+# >
+# > <details><summary>Each gives one label everywhere</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Each gives random speckle</summary>✗ No. Go on, and see.</details>
+# > <details><summary>The baseline sees bands, and the others one label</summary>✓ Yes.</details>
 
 # %%
 models = {name: so3.load(name) for name in ("baseline", "paper", "steered")}
 grey = np.full((len(so3.icosphere(models["paper"].config.rank)), 3), 0.5, np.float32)
 seen = {name: model.predict(grey).labels for name, model in models.items()}
 
-assert len(set(seen["baseline"])) > 1
-assert len(set(seen["paper"])) == len(set(seen["steered"])) == 1
 sphereviz.plot(seen, classes=so3.INDOOR_CLASSES, title="Labels for a blank picture, as world maps")
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert len(set(seen["baseline"])) > 1, "the baseline should give several labels"
+assert len(set(seen["paper"])) == len(set(seen["steered"])) == 1, "the others should give one"
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # The baseline sees a floor and a ceiling that are not there. Its answer changes with latitude, though nothing
 # in the picture does. The other two give one answer everywhere. They have to: turning a blank picture changes
 # nothing, so it must not change their labels.
 #
+# Why does the baseline paint floor at the very top, too? It is told its latitude as a set of waves, and the
+# slowest of them repeats once from pole to pole. So the two poles get partly the same code, and the network
+# has left it to the picture to tell them apart. A blank picture does not.
+#
+# </details>
+
+# %% [markdown]
 # That is the property this course is about. A network $f$ is **equivariant** if, for any rotation $R$ and
 # picture $x$, turning the picture just turns the answer:
 #
@@ -137,21 +167,29 @@ check.blind_guess(blind_guess)
 #
 # ## The course
 #
-# You need some PyTorch and linear algebra. The geometry is taught as it comes.
+# You need some PyTorch and linear algebra. The geometry is taught as it comes, and the
+# [glossary](glossary.md) has every term and symbol. The **full track** is all the lessons in order, about ten
+# hours. The **short track** is those marked ★, about three.
 #
-# | lesson | its question |
-# |---|---|
-# | [1. Pictures on a sphere](01_pictures.ipynb) | How do you store a picture that has no edges? |
-# | [2. Rotations](02_rotations.ipynb) | How do you test that a function respects them? |
-# | [3. Tangent planes and gauges](03_gauges.ipynb) | What does "to the left" mean on a sphere? |
-# | [4. Gauge pooling](04_gauge_pooling.ipynb) | What is left of direction once you average over it? |
-# | [5. Attention on the sphere](05_attention.ipynb) | How does a node choose what to listen to? |
-# | [6. Across scales](06_scales.ipynb) | Can you shrink a sphere and keep its symmetry? |
-# | [7. The gravity lock](07_gravity_lock.ipynb) | Can you cause the collapse, and cure it, yourself? |
-# | [8. What each part buys](08_ablation.ipynb) | Which of the paper's changes matter? |
-# | [9. Beyond the paper](09_steering.ipynb) | Can a network find directions in the picture? |
-# | [10. Your own data](10_your_data.ipynb) | When is latitude a fair cue? |
-# | [11. The full run](11_full_run.ipynb) | How do you train at full size, and trust the result? |
+# | part | lesson | its question |
+# |---|---|---|
+# | geometry | [1. Pictures on a sphere](01_pictures.ipynb) | How do you store a picture that has no edges? |
+# | | ★ [2. Rotations](02_rotations.ipynb) | How do you test that a function respects them? |
+# | | ★ [3. Tangent planes and gauges](03_gauges.ipynb) | What does "to the left" mean on a sphere? |
+# | the paper | ★ [4. Gauge pooling](04_gauge_pooling.ipynb) | What is left of a direction's average? |
+# | | [5. Attention on the sphere](05_attention.ipynb) | How does a node choose what to listen to? |
+# | | [6. Across scales](06_scales.ipynb) | Can you shrink a sphere and keep its symmetry? |
+# | | ★ [7. The gravity lock](07_gravity_lock.ipynb) | Can you cause the collapse, and cure it? |
+# | | [8. What each part buys](08_ablation.ipynb) | Which of the paper's changes matter? |
+# | practice | [9. Beyond the paper](09_steering.ipynb) | Can a network find directions in the picture? |
+# | | [10. Your own data](10_your_data.ipynb) | When is latitude a fair cue? |
+# | | [11. The full run](11_full_run.ipynb) | How do you train at full size, and trust it? |
+# | the field | [12. Harmonics](12_harmonics.ipynb) | Can a picture be turned with no loss at all? |
+# | | [13. Convolution](13_convolution.ipynb) | What can a filter on a sphere see? |
+# | | [14. Build your own](14_build_your_own.ipynb) | Can you design a network and trust its symmetry? |
+# | | ★ [15. Three ways](15_three_ways.ipynb) | Augment, build it in, or level first? |
+#
+# Lessons 12 and 13 need only lessons 1 to 4, so take them early if you want the standard theory first.
 #
 # **Sources.** "The paper", here and in every lesson, is Zhu, Jiang and Fan, *SO3UFormer: Learning Intrinsic
 # Spherical Features for Rotation-Robust Panoramic Segmentation* (arXiv:2602.22867), and equation numbers are

@@ -61,8 +61,12 @@ sphereviz.show(photo, height=300)
 #
 # The left and right edges are the same line on the globe. The whole top edge is a single point.
 #
-# > **Predict.** We paint equal round spots on the globe, at several latitudes. What shapes do they have in
-# > the flat image? Does the spot on the pole cover more pixels than one on the equator, or fewer?
+# > **Predict.** We paint equal round spots on the globe, at several latitudes. In the flat image, how many
+# > pixels does the spot on the pole cover, beside one on the equator?
+# >
+# > <details><summary>Fewer</summary>✗ No. Go on, and see.</details>
+# > <details><summary>As many</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Several times as many</summary>✓ Yes.</details>
 
 # %%
 directions = so3.pixel_directions(256)  # (256, 512, 3): the unit vector of each pixel
@@ -79,13 +83,21 @@ sphereviz.plot(sphereviz.Labels(so3.to_sphere(painted, 7), ["", *spots], colours
 # %% tags=["nbval-check-output"]
 for name, spot in spots.items():
     print(f"{name:>10}: {spot.sum() / spots['equator'].sum():.1f} times the pixels")
-assert spots["south pole"].sum() > 5 * spots["equator"].sum()
+
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert spots["south pole"].sum() > 5 * spots["equator"].sum(), "the polar spot should cover far more pixels"
 
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # Every row has the same number of pixels, but the circle that a row stands for has a circumference of
 # $2\pi\sin\varphi$. So pixels crowd together towards the poles, and a pixel's true area is proportional to
 # $\sin\varphi$.
 #
+# </details>
+
+# %% [markdown]
 # For a network this is worse than waste. When the camera tilts, an object moves to another latitude and
 # *changes shape* in the image. A filter that has learned a window near the equator will not know it near a
 # pole.
@@ -134,9 +146,11 @@ sphereviz.show(meshes, edges="mesh", height=210)
 # %% tags=["nbval-check-output"]
 for rank in range(8):
     sphere = so3.icosphere(rank)
-    assert len(sphere) == 10 * 4**rank + 2
+    assert len(sphere) == 10 * 4**rank + 2, "each round should make about four times the nodes"
     print(f"rank {rank}: {len(sphere):>7,} nodes, about {np.degrees(sphere.spacing):4.1f}° apart")
-assert np.allclose(so3.icosphere(3).points, trimesh.creation.icosphere(3).vertices)
+assert np.allclose(so3.icosphere(3).points, trimesh.creation.icosphere(3).vertices), (
+    "trimesh should give the same nodes"
+)
 
 # %% [markdown]
 # These are the meshes of the `trimesh` library, node for node. The paper's network reads rank 7. The bundled
@@ -148,30 +162,43 @@ assert np.allclose(so3.icosphere(3).points, trimesh.creation.icosphere(3).vertic
 
 # %%
 fields = {f"rank {rank}": so3.to_sphere(photo, rank) for rank in (3, 4, 6)}
-assert fields["rank 4"].shape == (2562, 3)
+assert fields["rank 4"].shape == (2562, 3), "a picture is one colour for each node"
 sphereviz.plot({name: sphereviz.Colours(x, smooth=False) for name, x in fields.items()}, view="globe")
 
 # %% [markdown]
-# > **Predict.** In a flat mesh of triangles, each node has six neighbours. Is that so on the icosphere? If
-# > there are exceptions, does their number grow with the rank?
+# > **Predict.** In a flat mesh of triangles, each node has six neighbours. Is that so on the icosphere?
+# >
+# > <details><summary>Yes, at every node</summary>✗ No. Go on, and see.</details>
+# > <details><summary>No, at a fixed number of nodes</summary>✓ Yes.</details>
+# > <details><summary>No, at more nodes with each rank</summary>✗ No. Go on, and see.</details>
 
 # %% tags=["nbval-check-output"]
 for rank in (1, 3, 5):
     neighbour_counts = np.bincount(so3.icosphere(rank).edges.ravel())
     fives, sixes = (neighbour_counts == 5).sum(), (neighbour_counts == 6).sum()
-    assert fives == 12 and fives + sixes == len(neighbour_counts)
     print(f"rank {rank}: {fives} nodes with five neighbours, {sixes:,} with six")
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert fives == 12 and fives + sixes == len(neighbour_counts), (
+    "twelve nodes should have five, and the rest six"
+)
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # There are always twelve: the corners of the icosahedron. No cleverer mesh avoids them. Euler's formula says
 # that nodes − edges + faces = 2 for any mesh of a sphere. If every face is a triangle, it follows that the
 # nodes fall short of six neighbours each by twelve in total. A football has twelve pentagons for the same
 # reason.
 #
+# </details>
+
+# %% [markdown]
 # ## Nodes stand for unequal areas
 #
-# So the mesh is not perfectly even. Give each node a third of every triangle that touches it, and call that
-# area $\omega_i$. The paper scales these **area weights** to a mean of 1:
+# The mesh is not perfectly even. Give each node a third of every triangle that touches it, and call that area
+# $\omega_i$. The paper scales these **area weights** to a mean of 1:
 #
 # $$
 # \bar\omega = \frac{1}{L}\sum_{i=1}^{L}\omega_i, \qquad \omega_i \leftarrow \frac{\omega_i}{\bar\omega}
@@ -179,21 +206,32 @@ for rank in (1, 3, 5):
 # $$
 #
 # > **Predict.** As the rank rises the triangles get smaller and flatter. Do the weights all approach 1?
+# >
+# > <details><summary>Yes</summary>✗ No. Go on, and see.</details>
+# > <details><summary>No</summary>✓ Yes.</details>
 
 # %% tags=["nbval-check-output"]
 for rank in (2, 4, 6):
     weights = so3.icosphere(rank).area_weights
     print(f"rank {rank}: ω runs from {weights.min():.2f} to {weights.max():.2f}")
-assert weights.max() > 1.5 * weights.min()
 
 # %%
 sphereviz.show(so3.icosphere(5).area_weights, title="ω at rank 5", height=300)
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert weights.max() > 1.5 * weights.min(), "the weights should stay uneven"
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # They do not. When a large triangle is cut into four and pushed outwards, the middle piece moves farthest and
 # grows most. Later rounds divide each piece almost equally, so they inherit that unevenness and never undo
 # it. You can see the first few rounds in the pattern.
 #
+# </details>
+
+# %% [markdown]
 # ## Adding up a field
 #
 # A rule that turns an integral into a weighted sum of samples is called a **quadrature**. The unit sphere has
@@ -205,6 +243,9 @@ sphereviz.show(so3.icosphere(5).area_weights, title="ω at rank 5", height=300)
 # tries both ways on a smooth bump whose integral is exactly 1. Click a globe to move the bump.
 #
 # > **Predict.** Can you make up for the missing weights by using more nodes?
+# >
+# > <details><summary>Yes, the error shrinks to nothing</summary>✗ No. Go on, and see.</details>
+# > <details><summary>No, some error stays</summary>✓ Yes.</details>
 
 # %%
 areas = sphereviz.area_weights()
@@ -215,12 +256,20 @@ for rank in (3, 4, 5, 6):
     areas.set(rank=rank, node=9)  # the bump sits on a corner of the icosahedron
     plain, weighted = areas.integrals["Icosphere, plain sum"], areas.integrals["Icosphere, weighted"]
     print(f"rank {rank}: plain sum {plain:.3f}, weighted sum {weighted:.3f}")
-assert abs(weighted - 1) < 0.001 and abs(plain - 1) > 0.01
+
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert abs(weighted - 1) < 0.001 and abs(plain - 1) > 0.01, "only the weighted sum should reach 1"
 
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # No. The plain sum settles, but on the wrong number: its error is a bias, which more samples do not remove.
 #
-# Here is why that matters for rotation. Moving the bump is the same as turning the camera, and the true
+# </details>
+
+# %% [markdown]
+# Now for what this has to do with rotation. Moving the bump is the same as turning the camera, and the true
 # integral does not change when we do.
 
 # %%
@@ -229,11 +278,11 @@ centres = so3.random_rotations(200).apply([0, 0, 1])
 bumps = [geometry.bump(sphere.points, centre, width=0.15) for centre in centres]
 plain = [geometry.integrate(bump) for bump in bumps]
 weighted = [geometry.integrate(bump, sphere.area_weights) for bump in bumps]
-assert np.std(weighted) < np.std(plain) / 20
+assert np.std(weighted) < np.std(plain) / 20, "the weighted sum should hardly move"
 
 plt.figure(figsize=(7, 2.4), layout="constrained")
-plt.plot(plain, ".", label="plain sum")
-plt.plot(weighted, ".", label="weighted sum")
+plt.plot(plain, ".", color="darkgrey", label="plain sum")
+plt.plot(weighted, ".", color="black", label="weighted sum")
 plt.gca().set(xlabel="200 random orientations of one bump", ylabel="integral")
 plt.legend(ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
 plt.show()

@@ -47,7 +47,7 @@ row = sphere.neighbours(rings=2)[node]
 others = (row >= 0) & (row != node)  # the row also holds the node itself, and -1 as padding
 q = sphere.points[row[others]]
 flat = q - (q @ p)[:, None] * p  # take away the part along p
-assert np.allclose(flat @ p, 0)
+assert np.allclose(flat @ p, 0), "the arrows should lie in the tangent plane"
 
 ground = np.full((len(sphere), 3), (0.36, 0.44, 0.55))
 marks = [sphereviz.Markers(q, "sky"), sphereviz.Arrows(p, flat, "yellow")]
@@ -66,9 +66,9 @@ sphereviz.show(ground, edges="mesh", marks=marks)
 # \qquad \text{(Eq. 8)}
 # $$
 #
-# The distance is a plain number, and rotating both points leaves it alone, since
-# $(Rp_i)^\top(Rp_j) = p_i^\top p_j$. The direction is a vector. To hand it to a network as an *angle*, we
-# must first choose which direction counts as 0°.
+# The distance is a plain number, and rotating both points leaves it alone, since $(Rp_i)^\top(Rp_j) =
+# p_i^\top p_j$. The direction is a vector. To hand it to a network as an *angle*, we must first choose which
+# direction counts as 0°.
 #
 # That choice, made at every node, is called a **gauge**. The word sounds deep, but it means no more than
 # where you put the zero of your protractor. On a flat image nobody notices it, because "to the right" serves
@@ -93,8 +93,8 @@ check.direction(direction)
 # %% [markdown]
 # ## Why not use north?
 #
-# Sailors do, and so does the baseline network. Here is north at every node. Drag the globe to look down on
-# the pole.
+# Sailors do, and so does the baseline network: it lays each node's neighbours out on a small flat map with
+# north at the top, called a **chart**. Here is north at every node. Drag the globe to look down on the pole.
 
 # %%
 north = geometry.tangent_frames(sphere.points)[:, 1]
@@ -117,11 +117,15 @@ compass
 #
 # > **Predict.** Start at the north pole and walk to the equator. Go a quarter of the way round it, then back
 # > up to the pole, never turning the arrow. Does it come home pointing the way it set out?
+# >
+# > <details><summary>Yes</summary>✗ No. Go on, and see.</details>
+# > <details><summary>No, it is a quarter turn out</summary>✓ Yes.</details>
+# > <details><summary>No, it points backwards</summary>✗ No. Go on, and see.</details>
 #
 # The explorer shows such a triangle, facing you. Move the **Walk** slider to follow the arrow round.
 
 # %%
-walk = sphereviz.gauge(page="transport")
+walk = sphereviz.gauge(page="transport", progress=0)
 walk
 
 # %% tags=["nbval-check-output"]
@@ -131,27 +135,37 @@ for here, there in [(pole, first), (first, second), (second, pole)]:
     arrow = geometry.parallel_transport(arrow, here, there)
 
 turned = geometry.angle_between(start, arrow, at=pole)
-assert np.isclose(turned, 4 * np.pi / 8)  # the triangle is an eighth of the sphere
 print(f"The arrow comes back turned by {np.degrees(turned):.0f}°")
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert np.isclose(turned, 4 * np.pi / 8), "the turn should be the area, an eighth of 4π"
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # It has turned, though it was never turned on the way. In radians, the angle equals the area that the path
-# encloses. This is what it means for a surface to be curved, and it holds for a loop of any size.
+# encloses. This is what it means for a surface to be curved.
+#
+# </details>
+
+# %% [markdown]
+# Try other sizes of loop, and set the turn beside the area.
 
 # %% tags=["nbval-check-output"]
 for side in (10, 45, 90):
-    walk.set(side=side)  # the explorer above follows
+    walk.set(side=side, progress=100)  # the explorer above follows
     corners = geometry.equilateral_triangle(pole, np.radians(side))
     start = geometry.tangent_frames(corners[0])[0]
     _, arrow = geometry.carry_round(start, corners)
     turned, area = geometry.angle_between(start, arrow, at=corners[0]), geometry.triangle_area(corners)
-    assert np.isclose(turned, area)
+    assert np.isclose(turned, area), "the turn should equal the area"
     print(f"sides of {side:3}°: area {area:.4f}, turn {turned:.4f} radians")
 
 # %% [markdown]
 # So we cannot choose 0° at one node and copy it to the rest: the copy depends on the route.
 #
-# ## No gauge is smooth everywhere
+# ## Is any gauge smooth everywhere?
 #
 # Perhaps some other pattern of arrows would do, one that bends gently and has no pole. Let us search. Go
 # round one triangle of the mesh, and add up how much the arrows swing from each corner to the next. Where the
@@ -173,29 +187,60 @@ def whole_turns(arrows):
 
 # %% [markdown]
 # > **Predict.** We draw smooth patterns at random, some calm and some wavy. Will any be free of defects?
+# >
+# > <details><summary>Yes, the calm ones</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Yes, a few by luck</summary>✗ No. Go on, and see.</details>
+# > <details><summary>No, none</summary>✓ Yes.</details>
 
 # %% tags=["nbval-check-output"]
-rng = np.random.default_rng(0)
+rng, patterns = np.random.default_rng(0), {}
 for waviness in (0.3, 1, 2, 3, 5):
     waves = np.sin(waviness * fine.points @ rng.normal(size=(3, 3)) + rng.uniform(0, 6, 3))
-    turns = whole_turns(np.cross(fine.points, waves))  # the cross product makes them tangent
-    assert turns.sum() == 2
+    patterns[waviness] = np.cross(fine.points, waves)  # the cross product makes them tangent
+    turns = whole_turns(patterns[waviness])
     print(f"{np.sum(turns > 0):2} forwards, {np.sum(turns < 0):2} backwards: total {turns.sum()}")
 
 # %% [markdown]
+# Here is one of the wavy patterns, with its defects marked. Drag the globe to find them all, and follow the
+# arrows once round each.
+
+# %%
+arrows, sparse = patterns[2], so3.icosphere(3).points  # a coarser rank's nodes come first
+turns, centres = whole_turns(arrows), fine.points[fine.faces].mean(axis=1)
+centres /= np.linalg.norm(centres, axis=1, keepdims=True)
+shown = arrows[: len(sparse)] / np.linalg.norm(arrows[: len(sparse)], axis=1, keepdims=True)
+
+marks = [sphereviz.Arrows(sparse, 0.1 * shown, "yellow", width=1)]
+for sign, colour, label in (1, "red", "+1"), (-1, "sky", "−1"):
+    marks.append(sphereviz.Markers(centres[turns == sign], colour, [label] * np.sum(turns == sign), size=7))
+defects = sphereviz.show(ground, marks=marks, height=420)
+phi, theta = np.degrees(geometry.spherical_angles(centres[turns < 0][0])).tolist()
+defects.camera = [theta, 90 - phi, 1]
+defects
+
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert all(whole_turns(arrows).sum() == 2 for arrows in patterns.values()), "the total should always be 2"
+
+# %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # The total is always 2, so it is never 0. Here is why. Each edge is walked once in each direction, so over
 # the whole mesh the swings cancel. But round each triangle, the swings come to its whole turns *minus its
 # area*, because the carried arrow itself comes back turned. The areas add up to $4\pi$, so the whole turns
 # must add up to $4\pi$ too, which is two of them.
 #
 # This is the **hairy ball theorem**: you cannot comb a sphere flat. Every gauge has defects, and we can only
-# move them about. So the paper gives up on a shared gauge, and lets each node choose its own.
+# move them about.
 #
+# </details>
+
+# %% [markdown]
 # ## Anchors: a gauge from the mesh
 #
-# Each node picks a neighbour as its **anchor** $a$, and calls the direction to it 0°. The cross product
-# $p_i \times t_{i\leftarrow a}$ is that direction turned by 90°, and with these two axes any neighbour has an
-# angle:
+# The paper gives up on a shared gauge. Each node picks a neighbour as its **anchor** $a$, and calls the
+# direction to it 0°. The cross product $p_i \times t_{i\leftarrow a}$ is that direction turned by 90°, and
+# with these two axes any neighbour has an angle:
 #
 # $$
 # \alpha_{ij} = \text{atan2}\big(\langle t_{i\leftarrow j},\ p_i \times t_{i\leftarrow a}\rangle,\ \langle
@@ -216,7 +261,11 @@ sphereviz.show(ground, marks=[sphereviz.Arrows(sphere.points, 0.33 * towards, "y
 # at the next.
 #
 # > **Predict.** A node switches from its first anchor to its second. What happens to the angles of its
-# > neighbours: do they stay, all shift by the same amount, or each shift differently?
+# > neighbours?
+# >
+# > <details><summary>They stay</summary>✗ No. Go on, and see.</details>
+# > <details><summary>They all shift by one amount</summary>✓ Yes.</details>
+# > <details><summary>Each shifts by another amount</summary>✗ No. Go on, and see.</details>
 
 # %% tags=["nbval-check-output"]
 angles = geometry.tangent_angles(sphere)[node, others]  # (neighbours, anchors)
@@ -225,11 +274,21 @@ shifts = np.degrees(angles[:, 1] - angles[:, 0]) % 360
 print("first anchor: ", np.degrees(angles[:6, 0]).round().astype(int))
 print("second anchor:", np.degrees(angles[:6, 1]).round().astype(int))
 print("shift, mod 360:", shifts[:6].round().astype(int))
-assert np.allclose(shifts, shifts[0])
+
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert np.allclose(shifts, shifts[0]), "every angle should shift alike"
 
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # A change of gauge shifts all the angles at a node by one amount, $\alpha_{ij} \to \alpha_{ij} - \gamma_i$,
-# with a different $\gamma_i$ at each node. That sorts every quantity into two kinds:
+# with a different $\gamma_i$ at each node.
+#
+# </details>
+
+# %% [markdown]
+# Every quantity is therefore of one of two kinds:
 #
 # | depends on the gauge | does not |
 # |---|---|
@@ -248,7 +307,7 @@ assert np.allclose(shifts, shifts[0])
 # %% tags=["nbval-check-output"]
 index = so3.rotation_map(2, sphere.symmetries[1])  # node i takes the place of node index[i]
 kept = np.mean(index[anchors[:, 0]] == anchors[index, 0])
-assert kept < 1
+assert kept < 1, "a symmetry should change some anchors"
 print(f"After one symmetry of the mesh, {1 - kept:.0%} of the nodes have a different first anchor")
 
 # %% [markdown]

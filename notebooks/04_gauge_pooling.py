@@ -77,7 +77,11 @@ discs({f"m = {m}": np.cos(m * alpha) * np.sin(np.pi * radius) for m in (0, 1, 2,
 # The published model has $M = 2$.
 #
 # > **Predict.** Mix modes 0, 1 and 2 into a lopsided pattern. Imagine six copies of it, each turned 60°
-# > further, laid on top of each other. What does their mean look like? A flower with six petals?
+# > further, laid on top of each other. What does their mean look like?
+# >
+# > <details><summary>A flower with six petals</summary>✗ No. Go on, and see.</details>
+# > <details><summary>A fainter copy of the pattern</summary>✗ No. Go on, and see.</details>
+# > <details><summary>A plain ring</summary>✓ Yes.</details>
 
 
 # %%
@@ -88,12 +92,20 @@ def pattern(alpha):
 copies = np.array([pattern(alpha - 2 * np.pi * r / 6) for r in range(6)])
 mean = copies.mean(axis=0)
 
-assert np.ptp(mean, axis=1).max() < 1e-12  # round each circle, nothing varies
 discs({"the pattern": copies[0], "turned by 60°": copies[1], "by 120°, …": copies[2], "mean of six": mean})
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert np.ptp(mean, axis=1).max() < 1e-12, "nothing should vary round a circle"
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # A plain ring. The angle has not been softened: it has gone, to the last digit.
 #
+# </details>
+
+# %% [markdown]
 # ## Which modes survive
 #
 # Think of $\cos m\alpha$ as the shadow of a clock hand at angle $m\alpha$. Turning the gauge by 60° moves
@@ -111,7 +123,7 @@ discs({"the pattern": copies[0], "turned by 60°": copies[1], "by 120°, …": c
 # %% tags=["nbval-check-output"]
 for m in range(8):
     hands = np.exp(1j * m * 2 * np.pi * np.arange(6) / 6)
-    assert np.isclose(abs(hands.mean()), m % 6 == 0)
+    assert np.isclose(abs(hands.mean()), m % 6 == 0), "only multiples of 6 should survive"
     print(f"mode {m}: hands at {m * 60 * np.arange(6) % 360}, mean length {abs(hands.mean()):.0f}")
 
 # %% [markdown]
@@ -123,8 +135,8 @@ for m in range(8):
 # **The published bias is purely radial.** The paper does remark that modes "can cancel exactly", depending on
 # $M$. It does not say that at the released setting every angular mode does.
 #
-# Try it in the explorer. Turn the **Gauge dial** and watch the green line, then press **No pooling** and **M
-# = 6**.
+# Try it in the explorer. Turn the **Gauge dial** and watch the green line, then press **No pooling** and
+# **M = 6**.
 
 # %%
 gauge = sphereviz.gauge()
@@ -166,8 +178,12 @@ def equation_13(A, B):
 
 
 # %% [markdown]
-# > **Predict.** We send the gradient of an arbitrary loss back through it, with $M = 6$. Which of
-# > $A_0, \dots, A_6$ receive any?
+# > **Predict.** We send the gradient of an arbitrary loss back through it, with $M = 6$. Which of $A_0,
+# > \dots, A_6$ receive any?
+# >
+# > <details><summary>All seven</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Only the first</summary>✗ No. Go on, and see.</details>
+# > <details><summary>The first and the last</summary>✓ Yes.</details>
 
 # %% tags=["nbval-check-output"]
 torch.manual_seed(0)
@@ -178,20 +194,30 @@ bias = equation_13(A, B)
 share = A.grad.abs() / A.grad.abs().max()
 for m in range(7):
     print(f"A_{m}:", "learns" if share[m] > 1e-5 else "gets only rounding error")
-assert share[1:6].max() < 1e-5 < min(share[0], share[6])
+
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert share[1:6].max() < 1e-5 < min(share[0], share[6]), "only modes 0 and 6 should get a gradient"
 
 # %% [markdown]
-# Modes 1 to 5 do not affect the output, so no loss can teach them anything. The library's `so3.gauge_bias`
-# leaves them out of the sum, and gives the same numbers.
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
+# Modes 1 to 5 do not affect the output, so no loss can teach them anything.
+#
+# </details>
+
+# %% [markdown]
+# The library's `so3.gauge_bias` leaves the modes that cancel out of the sum, and gives the same numbers.
 
 # %%
 one_bin = A.detach()[None, :, None], B[None, :, None]  # (heads, modes, distance bins)
 library = so3.gauge_bias(*one_bin, np.zeros(angles.shape[:2]), angles.numpy())[..., 0]
-assert torch.allclose(library, bias, atol=1e-4)
+assert torch.allclose(library, bias, atol=1e-4), "the library should agree with Eq. 13"
 
 # %% [markdown]
-# Now the trained models. We take one block of each, and plot one head's bias against distance, for every
-# neighbour of every node. A radial bias must fall on a single curve.
+# Now the trained models. A network is a stack of **blocks**, and each block runs several attentions side by
+# side, its **heads**, each with a bias of its own. We take one head of each model, and plot its bias against
+# distance, for every neighbour of every node. A radial bias must fall on a single curve.
 
 # %%
 _, axes = plt.subplots(1, 2, figsize=(8, 2.7), layout="constrained")
@@ -203,10 +229,12 @@ for ax, name in zip(axes, ("baseline", "paper"), strict=True):
     points, real = so3.icosphere(terms.rank).points, terms.neighbours >= 0
     delta, b = so3.geodesic_distance(points[:, None], points[terms.neighbours])[real], terms.bias[:, 0][real]
     spread[name] = max(np.ptp(b[delta.round(6) == d]) for d in np.unique(delta.round(6)))
-    ax.plot(np.degrees(delta), b, ".", markersize=2)
+    ax.plot(np.degrees(delta), b, ".", color=sphereviz.COLOURS[name], markersize=2)
     ax.set(title=name, xlabel="distance δ, degrees", ylabel="bias")
 plt.show()
-assert spread["paper"] < 1e-3 and spread["baseline"] > 0.1  # among neighbours that are equally far
+assert spread["paper"] < 1e-3 and spread["baseline"] > 0.1, (
+    "only the baseline should tell equally far neighbours apart"
+)
 
 # %% [markdown]
 # The baseline gives equally distant neighbours very different scores, because it knows which of them lies to
@@ -216,28 +244,41 @@ assert spread["paper"] < 1e-3 and spread["baseline"] > 0.1  # among neighbours t
 #
 # With $M = 6$, one angular mode gets through.
 #
-# > **Predict.** Is the bias then still independent of the gauge? Try turns of 60° and of 30°.
+# > **Predict.** Is the bias then still independent of the gauge?
+# >
+# > <details><summary>Yes, under any turn</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Under a turn of 60°, but not of 30°</summary>✓ Yes.</details>
+# > <details><summary>Under neither</summary>✗ No. Go on, and see.</details>
 
 # %% tags=["nbval-check-output"]
+moves = {}
 for order in (2, 6):
     gauge.set(page="bias", order=order, pooled=6, dial=0)
     before = gauge.bias
     for dial in (60, 30):
         gauge.set(dial=dial)
-        moved = not np.allclose(gauge.bias, before)
-        assert moved == (order == 6 and dial == 30)
+        moved = moves[order, dial] = not np.allclose(gauge.bias, before)
         print(f"M = {order}, gauge turned by {dial}°: the bias {'moves' if moved else 'stays'}")
 gauge.set(order=2, dial=0)
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert [case for case in moves if moves[case]] == [(6, 30)], "only mode 6 should feel a turn of 30°"
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # Pooling over six rotations protects against those six only. A camera can turn by any angle, so mode 6 brings
 # back a dependence on the mesh, and all it offers in return is a six-petalled pattern that still cannot tell
 # left from right.
 #
-# No other setting escapes this. If $g(\delta, \alpha - \gamma) = g(\delta, \alpha)$ for *every* turn
-# $\gamma$, then choosing $\gamma = \alpha$ gives $g(\delta, \alpha) = g(\delta, 0)$. **A fixed bias that
-# ignores the gauge must ignore direction.** The way out is a bias that is not fixed, but takes its 0° from
-# the picture. That is lesson 9.
+# </details>
+
+# %% [markdown]
+# Could any setting see direction, and not the gauge? If $g(\delta, \alpha - \gamma) = g(\delta, \alpha)$ for
+# *every* turn $\gamma$, then choosing $\gamma = \alpha$ gives $g(\delta, \alpha) = g(\delta, 0)$. **A fixed
+# bias that ignores the gauge must ignore direction.** The way out is a bias that is not fixed, but takes its
+# 0° from the picture. That is lesson 9.
 #
 # None of this makes the paper's change useless. In its Table 1, replacing the baseline's bias with this one
 # raises the score under rotation from 65.20 to 69.72 mIoU. But the gain cannot come from encoding angles
@@ -261,19 +302,25 @@ check.survivors(survivors)
 # %% [markdown]
 # ## How much of the distance is used?
 #
-# That leaves $A_0(\delta)$. It is stored as a table of $B = 32$ numbers, the **bins**, spread evenly over all
+# That leaves $A_0(\delta)$. It is stored as a table of $T = 32$ numbers, the **bins**, spread evenly over all
 # the distances on a sphere, from 0 to $\pi$. A distance falls at position $t$ in the table, and is read off
 # between the bins on either side:
 #
 # $$
-# t = \frac{\delta}{\pi}(B - 1), \qquad b_0 = \lfloor t\rfloor, \qquad b_1 = \min(b_0 + 1, B - 1), \qquad
-# \eta = t - b_0 \qquad \text{(Eqs. 10, 11)}
+# t = \frac{\delta}{\pi}(T - 1), \qquad t_0 = \lfloor t\rfloor, \qquad t_1 = \min(t_0 + 1, T - 1), \qquad
+# \eta = t - t_0 \qquad \text{(Eqs. 10, 11)}
 # $$
 #
-# $$A_0(\delta) = (1 - \eta)\,A_0[b_0] + \eta\,A_0[b_1] \qquad \text{(Eq. 12)}$$
+# $$A_0(\delta) = (1 - \eta)\,A_0[t_0] + \eta\,A_0[t_1] \qquad \text{(Eq. 12)}$$
+#
+# (The paper writes these with the letters B and b, which we have used already.)
 #
 # > **Predict.** The paper's network works at ranks 6 down to 2, and a node sees two edges away. How many of
 # > the 32 bins does it reach at rank 6?
+# >
+# > <details><summary>Two</summary>✓ Yes.</details>
+# > <details><summary>About eight</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Nearly all</summary>✗ No. Go on, and see.</details>
 
 # %% tags=["nbval-check-output"]
 used = {}
@@ -283,9 +330,14 @@ for rank in range(2, 7):
     position = farthest / np.pi * 31
     used[rank] = int(np.ceil(position)) + 1
     print(f"rank {rank}: out to {np.degrees(farthest):4.1f}°, or t = {position:.2f}: {used[rank]} bins")
-assert used[6] == 2
+
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert used[6] == 2, "rank 6 should reach two bins"
 
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # Two. At rank 6 the whole neighbourhood fits between the first bin and the second, so the bias is a straight
 # line in $\delta$. Attention ignores a constant added to every score, so only the slope of that line matters.
 # Of the $2 \times 3 \times 32 = 192$ numbers that a head stores for $A$ and $B$, what acts at the finest rank
@@ -294,6 +346,9 @@ assert used[6] == 2
 # The `steered` model spreads its bins over the neighbourhood instead, so that it can treat the inner and
 # outer rings freely at every rank.
 #
+# </details>
+
+# %% [markdown]
 # ### Exercise 4.3: read the table
 #
 # Write Eqs. 10 to 12 for one distance.
@@ -301,7 +356,7 @@ assert used[6] == 2
 
 # %% tags=["exercise", "nbval-check-output"]
 def look_up(table, delta):
-    """table (B,) and a distance in radians, from 0 to π inclusive -> a number."""
+    """table (T,) and a distance in radians, from 0 to π inclusive -> a number."""
     # BEGIN SOLUTION
     t = delta / np.pi * (len(table) - 1)
     below = int(t)
@@ -322,7 +377,7 @@ check.look_up(look_up)
 # - To learn what a layer can express, write it out and look at its gradients.
 #
 # **Sources.** Eqs. 10 to 13 and Table 1 are from the paper (Zhu, Jiang and Fan, arXiv:2602.22867), whose
-# scores are on Stanford2D3D. $M = 2$, $F = 3$ and $B = 32$ are the settings of the authors' released code.
+# scores are on Stanford2D3D. $M = 2$, $F = 3$ and $T = 32$ are the settings of the authors' released code.
 # That kernels between scalar features must be isotropic is shown by de Haan, Weiler, Cohen and Welling,
 # *Gauge Equivariant Mesh CNNs* (2021).
 #

@@ -41,7 +41,7 @@ from sphereviz.exercises import attention as check
 # over its neighbours, and takes the weights from what those neighbours *contain*. The order in which they are
 # listed makes no difference.
 #
-# The neighbourhood $\mathcal N(i)$ is node $i$ and every node within two edges of it. Here are two.
+# The neighbourhood $N(i)$ is node $i$ and every node within two edges of it. Here are two.
 
 # %%
 sphere = so3.icosphere(3)
@@ -77,7 +77,7 @@ sphereviz.show(sphereviz.Labels(patches, sizes, ["grey", "orange", "sky"]), edge
 # **Step 3: the mean.** A softmax turns the logits into positive weights that sum to 1:
 #
 # $$
-# a_{ij} = \frac{\exp \ell_{ij}}{\sum_{k\in\mathcal N(i)}\exp \ell_{ik}}, \qquad y_i = \sum_{j\in\mathcal
+# a_{ij} = \frac{\exp \ell_{ij}}{\sum_{k\in N(i)}\exp \ell_{ik}}, \qquad y_i = \sum_{j\in
 # N(i)} a_{ij}\,v_j \qquad \text{(Eq. 6)}
 # $$
 #
@@ -113,8 +113,10 @@ theirs = ops.neighbourhood_attention(
     qkv[None, :, :, None], torch.tensor([10.0]), fixed[None], neighbours, slots
 )
 
-assert torch.allclose(ours, theirs[0, :, 0], atol=1e-4)
-assert torch.allclose(*(torch.autograd.grad(y.square().sum(), qkv)[0] for y in (ours, theirs)), atol=1e-3)
+assert torch.allclose(ours, theirs[0, :, 0], atol=1e-4), "our outputs should be the library's"
+assert torch.allclose(*(torch.autograd.grad(y.square().sum(), qkv)[0] for y in (ours, theirs)), atol=1e-3), (
+    "our gradients should be the library's"
+)
 print("The outputs agree, and so do the gradients.")
 
 # %% [markdown]
@@ -122,24 +124,37 @@ print("The outputs agree, and so do the gradients.")
 #
 # > **Predict.** Cosines lie between −1 and 1. With $\tau = 1$, could a node give nearly all its attention to
 # > one neighbour out of 19?
+# >
+# > <details><summary>Yes, if it matches perfectly and the rest not at all</summary>✗ No. Go on, and
+# > see.</details>
+# > <details><summary>No, never</summary>✓ Yes.</details>
 
 # %%
 cosines = torch.linspace(1, -1, 19)
 _, axes = plt.subplots(1, 3, figsize=(8, 2), sharey=True, layout="constrained")
 for ax, tau in zip(axes, (1, 10, 100), strict=True):
-    ax.bar(range(19), (tau * cosines).softmax(dim=0))
+    ax.bar(range(19), (tau * cosines).softmax(dim=0), color="grey")
     ax.set(title=f"τ = {tau}", xlabel="neighbours, best match first", xticks=[])
 axes[0].set_ylabel("weight")
 plt.show()
 
-best_case = torch.tensor([1.0] + 18 * [-1.0]).softmax(dim=0)[0]  # one perfect match, 18 opposites
-assert best_case < 0.3
+best_case = torch.tensor([1.0] + 18 * [-1.0]).softmax(dim=0)[0]
+print(f"One perfect match among 18 opposites gets {best_case:.0%}")
+
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert best_case < 0.3, "with τ = 1 no neighbour should get 30%"
 
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # No: even a perfect match among opposites gets under 30%. Scaling to length 1 keeps the logits from growing
 # out of control, and $\tau$ gives back the sharpness in one number that can be watched and capped. It starts
 # at 10.
 #
+# </details>
+
+# %% [markdown]
 # ### Exercise 5.1: the content term
 #
 # Write Eqs. 2 to 4 for one node. The network learns $s$, and uses $\tau = \exp(\min(s, \log 100))$.
@@ -168,22 +183,34 @@ check.content(content)
 # of the *sphere*, which do not care how the patch was cut into cells.
 #
 # > **Predict.** A node has two neighbours with equal scores and equal areas, one black (0) and one white (1).
-# > We remesh, and cut the white cell into three. The scene is the same. What is the output, with and without
-# > the area term?
+# > We remesh, and cut the white cell into three. The scene is the same. The output was 0.5. What is it now,
+# > with no area term?
+# >
+# > <details><summary>Still 0.5</summary>✗ No. Go on, and see.</details>
+# > <details><summary>0.75</summary>✓ Yes.</details>
+# > <details><summary>1</summary>✗ No. Go on, and see.</details>
 
 # %% tags=["nbval-check-output"]
 meshes = {"two cells": ([0.0, 1], [1.0, 1]), "white cut in three": ([0.0, 1, 1, 1], [1, 1 / 3, 1 / 3, 1 / 3])}
 for name, cells in meshes.items():
     values, areas = torch.tensor(cells)
     without, with_area = torch.zeros_like(areas).softmax(dim=0) @ values, areas.log().softmax(dim=0) @ values
-    assert torch.isclose(with_area, torch.tensor(0.5))
     print(f"{name:>18}: {without:.2f} without log ω, {with_area:.2f} with it")
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert abs(with_area - 0.5) < 1e-6 and abs(without - 0.75) < 1e-6, "only the area term should undo the cut"
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # Without the term, a region gets one vote for each node. With it, a region votes by its area. On the
 # icosphere the correction is modest, since neighbouring cells are of similar size. It would be essential on
 # an equirectangular grid.
 #
+# </details>
+
+# %% [markdown]
 # ### Exercise 5.2: the weights
 #
 # Turn one node's scores into attention weights, with the area term and the padding. `row` is that node's row
@@ -210,7 +237,11 @@ check.attention_weights(attention_weights)
 # The baseline adds two more ingredients. It mixes each node's latitude into the features, and its bias
 # depends on how far north or east a neighbour lies.
 #
-# > **Predict.** Which of these three layers pass?
+# > **Predict.** We test the plain layer, and one with each of those ingredients. Which pass?
+# >
+# > <details><summary>Only the plain one</summary>✓ Yes.</details>
+# > <details><summary>The plain one, and the one with latitude</summary>✗ No. Go on, and see.</details>
+# > <details><summary>All three</summary>✗ No. Go on, and see.</details>
 
 # %% tags=["nbval-check-output"]
 W = torch.randn(3, 3, 32)
@@ -221,16 +252,25 @@ layers = {
     "with latitude": lambda x: attend(*((x + height) @ W), 10.0, bias),
     "with a bias towards north": lambda x: attend(*(x @ W), 10.0, bias + northward),
 }
-x = torch.randn(len(sphere), 3)
+x, errors = torch.randn(len(sphere), 3), []
 for name, layer in layers.items():
     worst = max(so3.equivariance_error(layer, x, symmetry).error for symmetry in sphere.symmetries[::7])
-    assert worst < 1e-5 if name == "distance and area only" else worst > 0.1
+    errors.append(worst)
     print(f"{name:>25}: {'passes' if worst < 1e-5 else 'fails'}")
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert errors[0] < 1e-5 and min(errors[1:]) > 0.1, "only the first layer should pass"
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # Attention is equivariant until we tell it about the coordinates. Most of the paper's cure consists of *not*
 # telling it.
 #
+# </details>
+
+# %% [markdown]
 # The rest of a transformer **block** is safe too. It normalises each node's features, adds the attention's
 # output to them, and then adds the output of a small two-layer network. Those steps treat every node alone
 # and alike, so they cannot notice a rotation.
@@ -247,18 +287,31 @@ viewer
 
 # %% [markdown]
 # > **Predict.** Switch off the content term and the bias, and leave only $\log\omega$. What are the weights?
+# >
+# > <details><summary>All exactly equal</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Nearly equal</summary>✓ Yes.</details>
+# > <details><summary>Nearly all on the node itself</summary>✗ No. Go on, and see.</details>
 
 # %%
 viewer.set(model="paper", block="encoder1.0", content=False, bias=False, log_area=True)
 areas = so3.icosphere(4).area_weights[viewer.neighbours]  # this block works at rank 4
-assert np.allclose(viewer.weights, areas / areas.sum())
-print(viewer.weights.round(3))
+weights = viewer.weights
+print(weights.round(3))
 viewer.set(content=True, bias=True)
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert np.allclose(weights, areas / areas.sum()), "the weights should be the shares of the area"
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # Each neighbour's share of the area: the head has become a plain blur. So whatever a head does beyond
 # blurring comes from the other two terms.
 #
+# </details>
+
+# %% [markdown]
 # One spot is an anecdote. `so3.trace` records a whole forward pass, so we can ask about every node at once.
 # For a start, how large is each term? A softmax sees only differences, so we measure how much a term varies
 # within a neighbourhood.
@@ -273,7 +326,7 @@ for block in [name for name in trace.blocks if name.endswith(".0")]:
     terms = trace.attention(block)
     full = (terms.neighbours >= 0).all(axis=1)
     sizes = [term[full].std(axis=2).mean() for term in (terms.content, terms.bias, terms.log_area)]
-    assert min(sizes[:2]) > 5 * sizes[2]
+    assert min(sizes[:2]) > 5 * sizes[2], "the area term should be far the smallest"
     print(f"{block:>13}  {terms.rank:4}  {sizes[0]:7.2f}  {sizes[1]:5.2f}  {sizes[2]:5.2f}")
 
 # %% [markdown]
@@ -283,8 +336,10 @@ for block in [name for name in trace.blocks if name.endswith(".0")]:
 # of the weights, $-\sum_j a_{ij}\log a_{ij}$, is $\log n$. So the exponential of the entropy counts the
 # neighbours that a node really listens to.
 #
-# > **Predict.** In the first block, will that count be lowest in the middle of a bare wall, or at the edges
-# > of things?
+# > **Predict.** In the first block, where will that count be lowest?
+# >
+# > <details><summary>In the middle of a bare wall</summary>✗ No. Go on, and see.</details>
+# > <details><summary>At the edges of things</summary>✓ Yes.</details>
 
 # %%
 terms = trace.attention("encoder0.0")
@@ -293,17 +348,25 @@ listened_to = torch.special.entr(torch.tensor(terms.weights)).sum(dim=2).exp().m
 colours = room.rgb[: len(listened_to)].numpy()  # this block works one rank below the input
 contrast = geometry.filters.edge_strength(colours)
 edges, bare = contrast > np.quantile(contrast, 0.8), contrast < np.quantile(contrast, 0.2)
-assert listened_to[edges].mean() < 0.7 * listened_to[bare].mean()
 
 sphereviz.plot({"The room": room.rgb, "Neighbours listened to, mean over the heads": listened_to})
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert listened_to[edges].mean() < 0.7 * listened_to[bare].mean(), "heads should be choosier at edges"
+
 # %% [markdown]
-# At the edges. On a bare wall all the keys are alike, so content has little to choose between.
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
 #
-# This is how a network with a purely radial bias still sees shapes: the *picture* makes the weights lopsided.
-# It follows that on a blank picture the paper's heads can have no favourite direction. We can measure the
-# *lean* of a head as the weighted mean of its neighbours' offsets, $\sum_j a_{ij} z_{ij}$, where $z_{ij}$ is
-# (east, north) in node spacings.
+# At the edges. On a bare wall all the keys are alike, so content has little to choose between. This is how a
+# network with a purely radial bias still sees shapes: the *picture* makes the weights lopsided.
+#
+# </details>
+
+# %% [markdown]
+# If only the picture can make the weights lopsided, then on a blank picture the paper's heads can have no
+# favourite direction. We can measure the *lean* of a head as the weighted mean of its neighbours' offsets,
+# $\sum_j a_{ij} z_{ij}$, where $z_{ij}$ is (east, north) in node spacings.
 
 # %%
 for name in ("baseline", "paper"):
@@ -311,7 +374,9 @@ for name in ("baseline", "paper"):
     offsets = geometry.tangent_offsets(so3.icosphere(terms.rank))
     lean = np.einsum("ihj,ijc->hc", terms.weights, offsets) / len(offsets)  # the mean over the nodes
     print(f"{name:>8}:", "  ".join(f"({east:+z.2f}, {north:+z.2f})" for east, north in lean))
-    assert abs(lean).max() > 0.3 if name == "baseline" else abs(lean).max() < 0.01
+    assert abs(lean).max() > 0.3 if name == "baseline" else abs(lean).max() < 0.01, (
+        "only the baseline's heads should lean"
+    )
 
 # %% [markdown]
 # Some of the baseline's heads look north or south even when there is nothing to see. That is useful as long

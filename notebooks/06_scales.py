@@ -51,22 +51,33 @@ sphereviz.scales(scene=4, page="features", model="paper")
 
 # %% [markdown]
 # Lesson 5 showed that the blocks are equivariant. But the whole is only equivariant if *every* step is, so
-# the steps between ranks need the same scrutiny. Each is a fixed matrix, with rows that sum to 1.
+# the steps between ranks need the same scrutiny. Each is a fixed matrix, with rows that sum to 1. We will
+# meet three designs, and call each by its name in the library:
+#
+# | `sampling=` | used by | going down | going up |
+# |---|---|---|---|
+# | **midpoint** | `baseline` | drop the midpoints | a midpoint is the mean of its edge's ends |
+# | **geodesic** | `paper` | average each family | a bell curve over the nearby coarse nodes |
+# | **symmetric** | `steered` | share each midpoint between two families | as in midpoint |
 #
 # ## Pooling: who is my parent?
 #
 # The paper gives each fine node $i$ to the nearest coarse node, its **parent**. A coarse node $c$ then takes
-# the mean of its children $\mathcal C(c)$, weighted by area:
+# the mean of its children $C(c)$, weighted by area:
 #
 # $$\mathrm{parent}(i) = \underset{c}{\text{argmax}}\ p_i^\top p_c \qquad \text{(Eq. 14)}$$
 #
 # $$
-# x^\downarrow_c = \frac{\sum_{i\in\mathcal C(c)}\omega_i\,x_i}{\sum_{i\in\mathcal C(c)}\omega_i}
+# x^\downarrow_c = \frac{\sum_{i\in C(c)}\omega_i\,x_i}{\sum_{i\in C(c)}\omega_i}
 # \qquad \text{(Eq. 15)}
 # $$
 #
 # > **Predict.** Recall from lesson 1 how a rank is made from the one below. For how many of the fine nodes is
 # > there one nearest coarse node?
+# >
+# > <details><summary>All of them</summary>✗ No. Go on, and see.</details>
+# > <details><summary>All but a few</summary>✗ No. Go on, and see.</details>
+# > <details><summary>A quarter</summary>✓ Yes.</details>
 
 # %% tags=["nbval-check-output"]
 fine, coarse = so3.icosphere(4), so3.icosphere(3)
@@ -74,18 +85,30 @@ closeness = fine.points @ coarse.points.T
 second, best = np.sort(closeness, axis=1)[:, -2:].T
 tied = best - second < 1e-12
 
-assert not tied[: len(coarse)].any() and tied[len(coarse) :].all()
 print(f"{tied.sum():,} of {len(fine):,} nodes, or {tied.mean():.0%}, have two nearest coarse nodes")
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert not tied[: len(coarse)].any() and tied[len(coarse) :].all(), (
+    "every midpoint, and no other node, should be tied"
+)
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # Only the quarter that are coarse nodes themselves. Every other node was made as the *midpoint* of an edge,
 # so it is exactly as far from one end as from the other. For these, Eq. 14 has no answer, and `argmax`
-# returns whichever end the rounding errors favour. Change the precision, and the parents change.
+# returns whichever end the rounding errors favour.
+#
+# </details>
+
+# %% [markdown]
+# Now change the precision, and compare the parents.
 
 # %%
 in_float32 = fine.points.astype(np.float32) @ coarse.points.astype(np.float32).T
 changed = np.mean(in_float32.argmax(axis=1) != closeness.argmax(axis=1))
-assert changed > 0.02
+assert changed > 0.02, "rounding should decide some parents"
 print(f"On this machine, {changed:.0%} of the nodes have another parent in float32 than in float64")
 
 # %% [markdown]
@@ -99,7 +122,7 @@ sphereviz.scales(page="parents")
 children = np.bincount(fine.parents)
 for count, parents in enumerate(np.bincount(children)[1:], start=1):
     print(f"{parents:3} coarse nodes have {count} {'child' if count == 1 else 'children'}")
-assert (children.min(), children.max()) == (1, 7)
+assert (children.min(), children.max()) == (1, 7), "families should have from one to seven children"
 
 # %% [markdown]
 # A fair share would be four. Instead some coarse nodes average seven cells and others copy one, in a pattern
@@ -134,37 +157,47 @@ for symmetry in fine.symmetries:
     index = so3.rotation_map(coarse.rank, symmetry)
     swapped |= (index[ends] == ends[:, ::-1]).all(axis=1)
 
-assert swapped.any()
+assert swapped.any(), "some symmetry should swap two candidates"
 print(f"For {swapped.sum()} midpoints, some symmetry swaps the two candidate parents")
 
 # %% [markdown]
 # Whichever end a rule picks there, its mirror image picks the other. So **no rule that chooses one parent can
 # keep all the symmetries.** The repair is not to choose: let each midpoint give half of its area to each end.
-# The library calls this `symmetric_pool`.
+# That is the symmetric design. The midpoint design does not choose either: it keeps the coarse nodes' own
+# values and drops the rest.
 #
-# The baseline has a third way, `keep_coarse`. It keeps the coarse nodes' own values and drops the rest.
-#
-# > **Predict.** Of the mesh's 120 symmetries, how many does each of the three respect?
+# > **Predict.** Of the mesh's 120 symmetries, how many does geodesic pooling respect?
+# >
+# > <details><summary>All 120</summary>✗ No. Go on, and see.</details>
+# > <details><summary>The 60 rotations</summary>✗ No. Go on, and see.</details>
+# > <details><summary>One</summary>✓ Yes.</details>
 
 # %% tags=["nbval-check-output"]
 noise = np.random.default_rng(0).normal(size=(len(fine), 1))
 respected = {}
-for make in (geometry.keep_coarse, geometry.area_pool, geometry.symmetric_pool):
-    errors = [so3.equivariance_error(make(4).dot, noise, symmetry).error for symmetry in fine.symmetries]
-    respected[make.__name__] = int(np.sum(np.array(errors) < 1e-9))
+for name, design in geometry.SAMPLINGS.items():
+    errors = [so3.equivariance_error(design.pool(4).dot, noise, R).error for R in fine.symmetries]
+    respected[name] = int(np.sum(np.array(errors) < 1e-9))
 print(respected)
-assert respected["keep_coarse"] == respected["symmetric_pool"] == 120 and respected["area_pool"] == 1
+
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert respected == {"midpoint": 120, "geodesic": 1, "symmetric": 120}, "only ties should break the symmetry"
 
 # %% [markdown]
-# The paper's pooling, `area_pool`, respects just one, and that one is "do nothing". On this test it is a step
-# back from the baseline's.
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
 #
-# Does that matter in a whole network? We build two with the same random weights, which differ only in how
+# Just one, and that one is "do nothing". On this test the paper's design is a step back from the baseline's.
+#
+# </details>
+
+# %% [markdown]
+# Do the ties matter in a whole network? We build two with the same random weights, which differ only in how
 # they move between ranks, and compare their logits under the 60 rotations of the mesh.
 
 # %%
 room = so3.Rooms(1, rank=5, split="test")[0]
-for sampling in ("geodesic", "symmetric"):  # the paper's, and the repair
+for sampling in ("geodesic", "symmetric"):
     torch.manual_seed(0)
     model = so3.build("paper", "tiny", sampling=sampling)
     logits, errors = model.predict(room.rgb).logits, []
@@ -172,10 +205,12 @@ for sampling in ("geodesic", "symmetric"):  # the paper's, and the repair
         turned = model.predict(so3.rotate_nodes(room.rgb, R)).logits
         errors.append(geometry.relative_error(turned, so3.rotate_nodes(logits, R)))
     print(f"{sampling:>9}: errors from {min(errors):.1e} to {max(errors):.1e}")
-    assert np.median(errors) > 0.01 if sampling == "geodesic" else max(errors) < 1e-4
+    assert np.median(errors) > 0.01 if sampling == "geodesic" else max(errors) < 1e-4, (
+        "only the symmetric design should be exact"
+    )
 
 # %% [markdown]
-# The published design misses by several percent, on rotations where resampling is no excuse. With the ties
+# The geodesic design misses by several percent, on rotations where resampling is no excuse. With the ties
 # shared, the error falls to the rounding of float32. Training can teach a network to tolerate the uneven
 # families, and the paper's consistency loss (lesson 7) pushes it that way. But a symmetry that is built in
 # needs no teaching.
@@ -203,19 +238,23 @@ check.shared_pool(shared_pool)
 # %% [markdown]
 # ## Lifting: how wide is σ?
 #
-# On the way back up, the baseline copies each coarse node and gives each midpoint the mean of its two ends.
-# The paper instead takes a mean over $\mathcal P(i)$, the parent and the parent's immediate neighbours, with
-# weights that fall off with distance like a bell curve of width $\sigma$:
+# On the way back up, the midpoint and symmetric designs copy each coarse node, and give each midpoint the
+# mean of its two ends. The geodesic design instead takes a mean over $P(i)$, the parent and the parent's
+# immediate neighbours, with weights that fall off with distance like a bell curve of width $\sigma$:
 #
 # $$
-# x^\uparrow_i = \sum_{c\in\mathcal P(i)} w_{ic}\,x^\downarrow_c, \qquad w_{ic} \propto
+# x^\uparrow_i = \sum_{c\in P(i)} w_{ic}\,x^\downarrow_c, \qquad w_{ic} \propto
 # \exp\Big(-\frac{\delta_{ic}^2}{2\sigma^2}\Big) \qquad \text{(Eq. 16)}
 # $$
 #
 # The released model has $\sigma = 0.4$ radians, about 23°, at every rank.
 #
-# > **Predict.** At rank 6, nodes are about 1° apart. How much less does the farthest candidate weigh than the
+# > **Predict.** At rank 6, nodes are about 1° apart. What does the farthest candidate weigh, beside the
 # > nearest?
+# >
+# > <details><summary>Almost nothing</summary>✗ No. Go on, and see.</details>
+# > <details><summary>About half</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Almost the same</summary>✓ Yes.</details>
 
 # %% tags=["nbval-check-output"]
 for rank in (3, 4, 5, 6):
@@ -223,12 +262,22 @@ for rank in (3, 4, 5, 6):
     rows = np.split(lift.data, lift.indptr[1:-1])  # the weights of each fine node
     evenness = min(row.min() / row.max() for row in rows)
     print(f"lifting to rank {rank}: at worst, the farthest weighs {evenness:.2f} of the nearest")
-assert evenness > 0.98
+
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert evenness > 0.98, "at rank 6 the bell should be flat"
 
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # Hardly less at all. Seen from so close, the top of the bell is flat, and Eq. 16 is a plain mean of six or
 # seven coarse nodes: a box blur. All the children of one parent get nearly the same value, so the uneven
-# families show through. Slide σ down, and compare the three designs.
+# families show through.
+#
+# </details>
+
+# %% [markdown]
+# Slide σ down, and compare the three designs.
 
 # %%
 trip = sphereviz.scales(page="resampling", rank=5)
@@ -236,17 +285,22 @@ trip
 
 # %% tags=["nbval-check-output"]
 lost = {}
-for sampling, sigma in [("symmetric", 0.4), ("geodesic", 0.02), ("geodesic", 0.4)]:
+for sampling, sigma in [("midpoint", 0.4), ("symmetric", 0.4), ("geodesic", 0.02), ("geodesic", 0.4)]:
     trip.set(page="resampling", scene="hotel_room", rank=5, sampling=sampling, sigma=sigma)
     picture, _, lifted = trip.round_trip
-    name = f"the paper's, σ = {sigma}" if sampling == "geodesic" else "symmetric"
+    name = f"geodesic, σ = {sigma}" if sampling == "geodesic" else sampling
     lost[name] = geometry.relative_error(lifted, picture)
     print(f"{name:>21}: down and up changes the picture by {lost[name]:.1%}")
-assert max(lost, key=lost.get) == "the paper's, σ = 0.4"
+assert max(lost, key=lost.get) == "geodesic, σ = 0.4", "the wide bell should lose most"
+assert min(lost, key=lost.get) == "midpoint", "and the design that averages nothing should lose least"
 
 # %% [markdown]
-# A width that suits one rank cannot suit the others, because the spacing halves each time. The network can
-# work round the blur, since the decoder also receives the encoder's sharp features.
+# The midpoint design loses least. It averages nothing on the way down, so a quarter of the nodes come back
+# exactly, and on a smooth picture the rest come back nearly. That has a price, which the next section shows.
+#
+# The wide bell loses most. A width that suits one rank cannot suit the others, because the spacing halves
+# each time. The network can work round the blur, since the decoder also receives the encoder's sharp
+# features.
 #
 # ### Exercise 6.3: the lifting weights
 #
@@ -268,10 +322,14 @@ check.lifting_weights(lifting_weights)
 # ## The very first step
 #
 # One change of rank is left. The network's first layer, its **stem**, takes the input down one rank before
-# any block sees it. In the published model it does so with `keep_coarse`.
+# any block sees it. In the published model it drops the midpoints.
 #
 # > **Predict.** We replace three quarters of the input, all the midpoints, with random colours. How much do
 # > the trained model's logits change?
+# >
+# > <details><summary>Not at all</summary>✓ Yes.</details>
+# > <details><summary>A little</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Beyond recognition</summary>✗ No. Go on, and see.</details>
 
 # %%
 paper = so3.load("paper")
@@ -279,13 +337,23 @@ clean = so3.Rooms(5, rank=paper.config.rank, max_tilt=0, split="test")[4].rgb
 kept = len(so3.icosphere(paper.config.rank - 1))
 spoiled = torch.cat([clean[:kept], torch.rand(len(clean) - kept, 3)])
 
-assert torch.equal(paper.predict(spoiled).logits, paper.predict(clean).logits)
 shown = {"The room": clean, f"{1 - kept / len(clean):.0%} noise": spoiled}
 sphereviz.plot(shown | {"What the stem keeps of that": spoiled[:kept]})
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert torch.equal(paper.predict(spoiled).logits, paper.predict(clean).logits), (
+    "the stem should never read a midpoint"
+)
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # Not by one bit. The model never reads those nodes, so its real input is a rank lower than it appears.
 #
+# </details>
+
+# %% [markdown]
 # Dropping samples without averaging first also causes **aliasing**: detail too fine for the coarse mesh does
 # not vanish, but comes back as a coarse pattern that was never there. The pattern depends on how the scene
 # lies on the mesh, so it changes when the camera turns. Here are stripes that rank 4 is too coarse to hold.
@@ -293,16 +361,18 @@ sphereviz.plot(shown | {"What the stem keeps of that": spoiled[:kept]})
 
 # %%
 stripes = np.sin(85 * geometry.spherical_angles(so3.icosphere(5).points)[0])
-dropped, averaged = geometry.keep_coarse(5) @ stripes, geometry.symmetric_pool(5) @ stripes
+dropped, averaged = (geometry.SAMPLINGS[name].pool(5) @ stripes for name in ("midpoint", "symmetric"))
 
-assert dropped.std() > 0.9 * stripes.std() and averaged.std() < 0.3 * stripes.std()
-panels = {"Stripes at rank 5": stripes, "keep_coarse": dropped, "symmetric_pool": averaged}
+assert dropped.std() > 0.9 * stripes.std() and averaged.std() < 0.3 * stripes.std(), (
+    "only averaging should remove the stripes"
+)
+panels = {"Stripes at rank 5": stripes, "midpoint": dropped, "symmetric": averaged}
 sphereviz.plot(panels, view="globe", cmap="gray", limits=(-1, 1))
 
 # %% [markdown]
-# `keep_coarse` passed the exact test, and still it is a poor way to shrink a picture. That is the warning of
-# lesson 2 again: the 120 symmetries say nothing about the rotations in between. The `steered` model uses
-# `symmetric_pool` in its stem too.
+# The midpoint design passed the exact test, and won the round trip, and still it is a poor way to shrink a
+# picture. That is the warning of lesson 2 again: the 120 symmetries say nothing about the rotations in
+# between. The symmetric design averages in the stem too.
 #
 # ## What to remember
 #

@@ -74,9 +74,8 @@ plt.show()
 #
 # ## Angular moments
 #
-# To see shape in one step, weigh each neighbour's value $s_j$ by its *position*. Let
-# $w_{ij} \propto \omega_j\, e^{-|z_{ij}|^2/2}$ be a bell-shaped window that sums to 1. The moment of order
-# $m$ is
+# To see shape in one step, weigh each neighbour's value $s_j$ by its *position*. Let $w_{ij} \propto
+# \omega_j\, e^{-|z_{ij}|^2/2}$ be a bell-shaped window that sums to 1. The moment of order $m$ is
 #
 # $$g_i^{(m)} = \sum_j w_{ij}\, \Big(z_{ij}^m - \sum_k w_{ik}\, z_{ik}^m\Big)\, s_j$$
 #
@@ -84,7 +83,11 @@ plt.show()
 # mesh. For $m = 1$ the moment is an arrow towards the bright side: a gradient. For $m = 2$, squaring doubles
 # every angle, so opposite neighbours *add*: it measures an axis, with no preferred end.
 #
-# > **Predict.** Which patch has the larger $|g^{(1)}|$? Which has the larger $|g^{(2)}|$?
+# > **Predict.** Which patch has the larger $|g^{(1)}|$, and which the larger $|g^{(2)}|$?
+# >
+# > <details><summary>The edge has both</summary>✗ No. Go on, and see.</details>
+# > <details><summary>The edge the first, and the line the second</summary>✓ Yes.</details>
+# > <details><summary>The line the first, and the edge the second</summary>✗ No. Go on, and see.</details>
 
 # %%
 window = sphere.area_weights[neighbours] * np.exp(-(abs(z) ** 2) / 2) * (neighbours >= 0)
@@ -101,7 +104,20 @@ def moment(s, m, z=z):
 sizes = {name: [abs(moment(s, m)[node]) for m in (1, 2)] for name, s in patches.items()}
 for name, (first, second) in sizes.items():
     print(f"{name:8}  |g1| = {first:.2f}   |g2| = {second:.2f}")
-assert sizes["an edge"][0] > 10 * sizes["a line"][0] and sizes["a line"][1] > 1.5 * sizes["an edge"][1]
+
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert sizes["an edge"][0] > 10 * sizes["a line"][0] and sizes["a line"][1] > 1.5 * sizes["an edge"][1], (
+    "each patch should have its own moment"
+)
+
+# %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
+# The line's two neighbours are opposite, so their arrows cancel in the first moment, and add once their
+# angles are doubled. Two numbers now tell apart what distance alone could not.
+#
+# </details>
 
 # %% [markdown]
 # ## The frame cancels
@@ -116,17 +132,18 @@ assert sizes["an edge"][0] > 10 * sizes["a line"][0] and sizes["a line"][1] > 1.
 # the same order, then in $\bar a\, b$ the factor meets its own conjugate and cancels. The real part of that
 # product is just the dot product of two arrows, which nobody expects to depend on the axes.
 #
-# > **Predict.** We give every node its own random frame. What will the real part of $g^{(1)}$ look like? And
+# > **Predict.** We give every node its own random frame. What becomes of the real part of $g^{(1)}$, and of
 # > its length?
+# >
+# > <details><summary>Both turn to noise</summary>✗ No. Go on, and see.</details>
+# > <details><summary>The real part turns to noise, and the length stays</summary>✓ Yes.</details>
+# > <details><summary>Both stay</summary>✗ No. Go on, and see.</details>
 
 # %%
 rooms = so3.Rooms(8, max_tilt=0, split="test")
 brightness = rooms[4].rgb.numpy().mean(1)
 gamma = np.random.default_rng(0).uniform(0, 2 * np.pi, len(sphere))
 scrambled = z * np.exp(-1j * gamma)[:, None]
-
-for m in (1, 2):
-    assert np.allclose(moment(brightness, m, scrambled), np.exp(-1j * m * gamma) * moment(brightness, m))
 
 # %%
 tidy, untidy = moment(brightness, 1), moment(brightness, 1, scrambled)
@@ -137,11 +154,24 @@ panels = {
 }
 sphereviz.plot(panels)
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+for m in (1, 2):
+    expected = np.exp(-1j * m * gamma) * moment(brightness, m)
+    assert np.allclose(moment(brightness, m, scrambled), expected), (
+        "a moment should turn m times with its frame"
+    )
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # A single component turns to noise, and the length is untouched. Compare this with lesson 4. The paper
 # *averages* over frames first, which erases the angles. Here we keep the angles, and let the frame cancel in
 # a product at the end.
 #
+# </details>
+
+# %% [markdown]
 # ### Exercise 9.1: an invariant of your own
 #
 # The lengths $|g^{(1)}|$ and $|g^{(2)}|$ do not say whether a patch's axis runs along its gradient or across
@@ -169,42 +199,72 @@ check.invariant(invariant)
 # 1. Products $\operatorname{Re}(\bar a\, b)$ of two mixes go through a linear layer into the node's features.
 # 2. Each head mixes the first moments into an arrow $d_i$, and adds one term to the logits of Eq. 5:
 #
-# $$\ell_{ij} = \tau\, u_{ij} + b_{ij} + \log \omega_j + \operatorname{Re}\big(\bar d_i\, z_{ij}\big)$$
+# $$
+# \ell_{ij} = \tau\,\langle q_i, k_j\rangle + b_{ij} + \log \omega_j +
+# \operatorname{Re}\big(\bar d_i\, z_{ij}\big)
+# $$
 #
 # The new term is the dot product of $d_i$ with the way to neighbour $j$. It lets a head say "look across this
 # edge, to its darker side", an instruction that means the same however the camera is held.
 #
-# Here is a trained head. We have switched off its content term, $\tau u_{ij}$, to leave the geometry. The
-# position bias can only draw rings; the steering term is a ramp. Switch **steering** off and on, and click
-# other nodes near an edge to see the ramp turn with it.
+# Here is that instruction in code. A bright half plane crosses our node, at three angles. The arrow $d_i$ is
+# a fixed multiple of the first moment, and the discs are the attention weights that it gives.
+
+
+# %%
+def steered_weights(s, z=z):
+    """Every node's attention weights (L, 19), from the steering term alone."""
+    d = -4 * moment(s, 1, z)  # a learned mix; this one points to the darker side
+    scores = np.exp((np.conj(d)[:, None] * z).real) * (neighbours >= 0)
+    return scores / scores.sum(axis=1, keepdims=True)
+
+
+fig, axes = plt.subplots(1, 3, figsize=(7.5, 2.6), layout="constrained")
+for ax, angle in zip(axes, np.radians([10, 75, 200]), strict=True):
+    s = np.zeros(len(sphere))
+    s[neighbours[node]] = (z[node] * np.exp(-1j * angle)).real > 0.1
+    weights, arrow = steered_weights(s)[node], -4 * moment(s, 1)[node]
+    assert np.allclose(steered_weights(s, scrambled)[node], weights), "the frame should cancel"
+    ax.scatter(z[node].real, z[node].imag, 420, s[neighbours[node]], cmap="cividis")
+    ax.scatter(z[node].real, z[node].imag, 1200 * weights, "white")
+    ax.arrow(0, 0, arrow.real, arrow.imag, width=0.07, color=sphereviz.COLOURS["steered"])
+    ax.set(xlim=(-2.9, 2.9), ylim=(-2.9, 2.9), aspect=1)
+    ax.axis("off")
+plt.show()
+
+# %% [markdown]
+# The pattern turns with the edge, and the random frames of the last section change nothing.
+#
+# Now a trained head. We have switched off its content term, to leave the geometry. The position bias can only
+# draw rings; the steering term is a ramp. Switch **steering** off and on, and click other nodes near an edge
+# to see the ramp turn with it.
 
 # %%
 heads = sphereviz.attention(models=["steered"], block="encoder2.0", head=3, content=False)
 heads
 
 # %%
-heads.set(steering=False)
+heads.set(scene="room 4", block="encoder2.0", head=3, node=436, steering=False)
 unsteered = heads.weights
 heads.set(steering=True)
-assert not np.allclose(heads.weights, unsteered, atol=1e-3)  # the trained head does use it
+assert not np.allclose(heads.weights, unsteered, atol=1e-3), "the trained head should use its steering"
 
 # %% [markdown]
 # ## Finding up
 #
 # You can tell which way is up in a tilted photograph: lamps hang, and chairs stand. A network can do the
 # same. At the coarsest rank, where each node has seen much of the room, node $i$ casts a scalar **vote**
-# $v_i$ for its own direction $\mathbf p_i$. The votes are averaged by area, and the result is scaled to about
-# length 1:
+# $v_i$ for its own direction $p_i$. The votes are averaged by area, and the result is scaled to about length
+# 1:
 #
 # $$
-# \mathbf m = \frac1L \sum_i \omega_i\, v_i\, \mathbf p_i,
-# \qquad \hat{\mathbf u} = \frac{\mathbf m}{\sqrt{|\mathbf m|^2 + \varepsilon^2}}
+# m = \frac1L \sum_i \omega_i\, v_i\, p_i,
+# \qquad \hat{u} = \frac{m}{\sqrt{|m|^2 + \varepsilon^2}}
 # $$
 #
-# Turn the picture by $R$. The votes are equivariant, so the vote that was cast at $\mathbf p$ is now cast at
-# $R\mathbf p$, and $\mathbf m$ becomes $R\mathbf m$. Training adds a loss proportional to
-# $1 - \hat{\mathbf u} \cdot \mathbf{up}$. Below are the trained model's votes in a tilted room, less
-# their mean.
+# Turn the picture by $R$. The votes are equivariant, so the vote that was cast at $p$ is now cast at $Rp$,
+# and $m$ becomes $Rm$. Training adds a loss proportional to $1 - \hat{u} \cdot \text{up}$. Below are the
+# trained model's votes in a tilted room, less their mean.
 
 # %%
 model = so3.load("steered")
@@ -214,21 +274,21 @@ rgb, _, true_up = (x.numpy() for x in rooms.at_rank(model.config.rank).sample(4,
 coarse = torch.tensor(so3.trace(model, so3.normalise(rgb)).features["bottleneck"])
 votes = model.up_vote.vote(model.up_vote.norm(coarse)).detach()[:, 0]
 up = model.predict(rgb).up
-assert np.degrees(so3.geodesic_distance(up, true_up)) < 10
+assert np.degrees(so3.geodesic_distance(up, true_up)) < 10, "the inferred up should be near the true one"
 
 marks = [sphereviz.Markers(true_up, size=9, hollow=True), sphereviz.Markers(up, "green")]
 sphereviz.plot({"true up (ring) and inferred up (dot)": rgb, "votes": votes - votes.mean()}, marks=marks)
 
 # %% [markdown]
-# The decoder then gets back what the baseline had, measured from $\hat{\mathbf u}$ instead of from the $z$
-# axis: sines and cosines of each node's height $\hat{\mathbf u} \cdot \mathbf p_i$, and an "uphill" arrow for
-# the heads to steer by. The height is a dot product of two things that turn together, so it moves with the
-# picture like any other feature. It is a latitude encoding that tilts with the room.
+# The decoder then gets back what the baseline had, measured from $\hat{u}$ instead of from the $z$ axis:
+# sines and cosines of each node's height $\hat{u} \cdot p_i$, and an "uphill" arrow for the heads to steer
+# by. The height is a dot product of two things that turn together, so it moves with the picture like any
+# other feature. It is a latitude encoding that tilts with the room.
 #
 # ### Exercise 9.2: count the votes
 #
-# Write $\hat{\mathbf u}$. Before you do, think about what $\varepsilon$ is for: the check will also try a
-# picture in which every node votes alike.
+# Write $\hat{u}$. Before you do, think about what $\varepsilon$ is for: the check will also try a picture in
+# which every node votes alike.
 
 
 # %% tags=["exercise", "nbval-check-output"]
@@ -249,7 +309,7 @@ check.inferred_up(inferred_up)
 
 # %% tags=["nbval-check-output"]
 no_up = model.predict(np.full_like(rgb, 0.5)).up
-assert not no_up.any()
+assert not no_up.any(), "a blank picture should have no up"
 print("up of a grey sphere:", abs(no_up).tolist())
 
 # %% [markdown]
@@ -260,8 +320,11 @@ print("up of a grey sphere:", abs(no_up).tolist())
 # symmetries, under which nodes land exactly on nodes. A claim about the *design* must hold for any weights,
 # so we test untrained networks.
 #
-# > **Predict.** Order the three variants by their worst error. Will any reach the rounding error of float32,
-# > about $10^{-6}$?
+# > **Predict.** Which variants reach the rounding error of float32, about $10^{-6}$?
+# >
+# > <details><summary>None</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Only steered</summary>✓ Yes.</details>
+# > <details><summary>paper and steered</summary>✗ No. Go on, and see.</details>
 
 
 # %%
@@ -276,58 +339,81 @@ def worst_error(variant):
 
 
 worst = {variant: worst_error(variant) for variant in ("baseline", "paper", "steered")}
-assert worst["steered"] < 1e-4 and min(worst["baseline"], worst["paper"]) > 1e-2
 for variant, error in worst.items():
     print(f"{variant:8}  worst relative error {error:.2g}")
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert worst["steered"] < 1e-4 and min(worst["baseline"], worst["paper"]) > 1e-2, (
+    "only steered should be exact"
+)
+
 # %% [markdown]
-# For any other rotation the nodes sample slightly different points of the scene, so a small error remains,
-# as it does for every model on a mesh.
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
 #
+# The baseline reads the coordinates, and the paper's model breaks ties. Only `steered` does neither. For any
+# other rotation the nodes sample slightly different points of the scene, so a small error remains, as it does
+# for every model on a mesh.
+#
+# </details>
+
+# %% [markdown]
 # ## What it buys
 #
 # These runs have the same budget as the ablation of lesson 8. We start from symmetric pooling alone, and add
 # each idea by itself; `steered` has both.
 #
-# > **Predict.** Which is worth more: seeing shapes, or knowing up? Will the two gains add?
+# > **Predict.** Which is worth more: seeing shapes, or knowing up?
+# >
+# > <details><summary>Seeing shapes</summary>✓ Yes.</details>
+# > <details><summary>Knowing up</summary>✗ No. Go on, and see.</details>
+# > <details><summary>They are worth the same</summary>✗ No. Go on, and see.</details>
 
 # %% tags=["nbval-check-output"]
 turned = so3.results("evidence").scores("so3_miou")
 rows = ("paper", "symmetric", "inferred-up", "steering", "steered", "planar-augmented")
-rows += ("convolutions", "upright")
 score = {row: np.mean(turned[row]) for row in rows}
 for row, value in score.items():
     seeds = " and ".join(f"{run:.1f}" for run in turned[row])
     print(f"{row:16} SO(3) mIoU {seeds}  {'█' * round(value)}")
 
-assert score["steering"] > score["inferred-up"] + 2 > score["symmetric"] + 4
-assert score["steered"] > score["paper"] + 8 and score["symmetric"] < score["paper"] + 1
-assert abs(score["steering"] + score["inferred-up"] - score["symmetric"] - score["steered"]) < 1
-assert 1 < score["planar-augmented"] - score["steered"] < 3
-assert score["upright"] > 1.2 * score["convolutions"] > 1.8 * score["planar-augmented"]
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert score["steering"] > score["inferred-up"] + 2 > score["symmetric"] + 4, (
+    "steering should buy more than up"
+)
+assert score["steered"] > score["paper"] + 8 and score["symmetric"] < score["paper"] + 1, (
+    "both should beat the paper's model, and symmetry alone not"
+)
+assert abs(score["steering"] + score["inferred-up"] - score["symmetric"] - score["steered"]) < 1, (
+    "the two gains should about add"
+)
+assert 1 < score["planar-augmented"] - score["steered"] < 3, "the augmented U-Net should stay just ahead"
 
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # Exact symmetry alone buys no accuracy. Steering buys the most, up helps too, and the two gains about add.
 # Together they make up most of the distance to lesson 8's best rival, the planar U-Net trained under all
 # rotations, which stays two points ahead in these short runs. What `steered` has and the U-Net lacks is the
 # exact symmetry that we measured above, and an up to level the picture by.
 #
-# The last row takes the idea to its end. `steered` learns up only at its bottleneck, and uses it weakly.
-# The `upright` model finds up *first*, and then every layer is a convolution that knows which
-# way is up. It keeps the same 120 symmetries, and about doubles the score. Like `steered`, and unlike the
-# U-Net, it is given the true up as a label in training. `so3.nn.UprightConv??` shows its layer. The row
-# before it is the same U-Net with steered convolutions and no up. It too is far ahead of augmentation.
+# </details>
+
+# %% [markdown]
+# `steered` learns up only at its coarsest rank, and uses it weakly. Lesson 15 takes both ideas to their end,
+# and doubles the score.
 #
-# Three of the bundled models trained far longer, each on the same rooms for the same number of steps.
-# There is no U-Net among them, so we do not know which of the two wins a long run.
+# Three of the bundled models trained far longer, each on the same rooms for the same number of steps. There
+# is no U-Net among them, so we do not know which of the two wins a long run.
 
 # %%
 results = {name: so3.results(name) for name in ("baseline", "paper", "steered")}
 reports = {name: result["scores"]["resampled"] for name, result in results.items()}
 
 fig, ax = plt.subplots(figsize=(7, 3), layout="constrained")
-for (name, report), colour in zip(reports.items(), ["#e69f00", "#0072b2", "#009e73"], strict=True):
-    ax.plot(report["tilts"], report["tilt_mious"], "o-", color=colour, label=name)
+for name, report in reports.items():
+    ax.plot(report["tilts"], report["tilt_mious"], "o-", color=sphereviz.COLOURS[name], label=name)
 ax.set(xlabel="added tilt (degrees)", ylabel="mIoU on unseen rooms", ylim=(0, 100), xticks=report["tilts"])
 ax.legend(frameon=False, loc="center right")
 plt.show()
@@ -339,9 +425,15 @@ print(f"steered finds up to a median of {reports['steered']['up_error']:.1f}°")
 leads = [each["steered"]["so3_miou"] - each["paper"]["so3_miou"] for each in so3.results("lead")["sets"]]
 print(f"on {len(leads)} sets of rooms, it leads paper by {min(leads):.1f} to {max(leads):.1f}")
 
-assert len({(result["dataset"], result["recipe"]["steps"]) for result in results.values()}) == 1
-assert reports["steered"]["so3_miou"] > reports["paper"]["so3_miou"] + 5
-assert abs(reports["steered"]["so3_miou"] - reports["baseline"]["base_miou"]) < 2
+assert len({(result["dataset"], result["recipe"]["steps"]) for result in results.values()}) == 1, (
+    "the three should have had the same rooms and steps"
+)
+assert reports["steered"]["so3_miou"] > reports["paper"]["so3_miou"] + 5, (
+    "steered should lead the paper's model"
+)
+assert abs(reports["steered"]["so3_miou"] - reports["baseline"]["base_miou"]) < 2, (
+    "and match the level baseline"
+)
 
 # %% [markdown]
 # In *any* orientation, the steered model does about as well as the baseline does on nearly level rooms. The
@@ -352,13 +444,14 @@ assert abs(reports["steered"]["so3_miou"] - reports["baseline"]["base_miou"]) < 
 # Try it. Turn the room, watch the green arrow, and press **Auto-level**.
 
 # %%
-demo = sphereviz.rotation(pitch=50, roll=110)
+demo = sphereviz.rotation(models=["baseline", "paper", "steered"], pitch=50, roll=110)
 demo
 
 # %%
-demo.set(yaw=70)
+demo.load(4)  # whatever scene you have left it on
+demo.set(yaw=70, pitch=50, roll=110)
 found, true = demo.results["steered"].up, demo.rotation.apply([0, 0, 1])
-assert np.degrees(so3.geodesic_distance(np.array(found), true)) < 10
+assert np.degrees(so3.geodesic_distance(np.array(found), true)) < 10, "the inferred up should follow the room"
 
 # %% [markdown]
 # ## What to remember

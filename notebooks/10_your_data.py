@@ -47,8 +47,10 @@ from sphereviz.exercises import your_data as check
 # Put the path of yours in `PHOTO`. It should be indoors, because the models know only indoor classes. Ours is
 # a hotel room, which we tilt as a careless hand might have.
 #
-# > **Predict.** The model has seen only generated rooms. Which will survive the move to a real one better:
-# > the big surfaces, or the furniture?
+# > **Predict.** The model has seen only generated rooms. Which will survive the move to a real one better?
+# >
+# > <details><summary>The floor, walls and ceiling</summary>✓ Yes.</details>
+# > <details><summary>The furniture</summary>✗ No. Go on, and see.</details>
 
 # %%
 SAMPLE = so3.sample_panoramas()["hotel_room"]
@@ -62,10 +64,16 @@ result = so3.segment(tilted, model="steered")
 result
 
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
+# Look at the mistakes as well as the successes: a generator teaches the layout of a room more easily than the
+# look of real furniture. (There is no class for beds, which count as sofas.)
+#
+# </details>
+
+# %% [markdown]
 # `segment` filters the photograph down to the model's icosphere, runs the network, and interpolates the
-# logits back to the pixels. `result.labels` holds a class for each pixel. Look at the mistakes as well as the
-# successes: a generator teaches the layout of a room more easily than the look of real furniture. (There is
-# no class for beds, which count as sofas.)
+# logits back to the pixels. `result.labels` holds a class for each pixel.
 #
 # The model also reports where up is, fitted to the picture's straight edges, and that is enough to level it.
 # A narrow sweep may have too few, and then `result.up` is `None`.
@@ -100,7 +108,7 @@ check.levelling(levelling)
 # original was level, we know where up went. And the labels of the tilted picture, turned back, should be
 # those of the original:
 #
-# $$\hat{\mathbf u}(R\,x) = R\,(0, 0, 1), \qquad R^{-1} f(R\,x) = f(x)$$
+# $$\hat{u}(R\,x) = R\,(0, 0, 1), \qquad R^{-1} f(R\,x) = f(x)$$
 #
 # The second is what Eq. 19 asks of the logits in training. We weigh the pixels by area, as in lesson 1.
 
@@ -115,7 +123,7 @@ agreement = np.average(same, weights=area * photo.valid)
 found = "no up was found" if result.up is None else f"up is off by {up_error:.1f}°"
 print(f"{found}, and {agreement:.0%} of the picture keeps its label")
 if PHOTO == SAMPLE:
-    assert up_error < 2 and agreement > 0.8
+    assert up_error < 2 and agreement > 0.8, "on our photograph both tests should pass"
 
 # %% [markdown]
 # Passing is necessary and not sufficient: a model that called everything "wall" would agree with itself
@@ -123,9 +131,9 @@ if PHOTO == SAMPLE:
 # `scripts/score_photos.py` also scores photographs that were not.
 #
 # There is also a model called `photo`, which feeds the steered network with features from DINOv2, a network
-# pretrained on real images. It needs the package's `photo` extra, and one download of 88 MB. The next
-# cell uses it if it is already on your machine. To allow the download, delete the cell's first line and
-# restart the kernel.
+# pretrained on real images. It needs the package's `photo` extra, and one download of 88 MB. The next cell
+# uses it if it is already on your machine. To allow the download, delete the cell's first line and restart
+# the kernel.
 
 # %%
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -168,11 +176,15 @@ for split, count in ("train", 12), ("val", 4):
         Image.fromarray(np.uint8(robot_id[labels])).save(example / split / f"masks/{i}.png")
 
 # %% [markdown]
-# A mask holds *names written as numbers*, and names must never be averaged. Halfway between class 0 and
-# class 2 is not class 1. So a mask is never saved as JPEG, and never resized with interpolation.
+# A mask holds *names written as numbers*, and names must never be averaged. Halfway between class 0 and class
+# 2 is not class 1. So a mask is never saved as JPEG, and never resized with interpolation.
 #
-# > **Predict.** A labelling tool has written 255 in one pixel of one mask, to mean "not sure". Should the
-# > reader skip the pixel, skip the file, or stop?
+# > **Predict.** A labelling tool has written 255 in one pixel of one mask, to mean "not sure". What should
+# > the reader do?
+# >
+# > <details><summary>Skip the pixel</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Skip the file</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Stop</summary>✓ Yes.</details>
 
 # %% tags=["nbval-check-output"]
 spoilt = Path(scratch.name) / "robot/train/masks/3.png"
@@ -186,15 +198,27 @@ except ValueError as error:
     print(Path(str(error)).name)  # without the temporary folder's path
 
 # %% [markdown]
-# It stops, before any training, and names the file. A guess could silently cost you a class. Say what you
-# mean with `ignore`, and say with `level` that the camera was upright, so that true up is known.
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
 #
-# To use your own panoramas, put their folder in `FOLDER`. From here on it is only read.
+# It stops, before any training, and names the file. A guess could silently cost you a class.
+#
+# </details>
+
+# %% [markdown]
+# ### Your own folder
+#
+# To use your own panoramas, change the four lines below. Your folder is only read. `IGNORE` is the id that
+# means "no label", and `LEVEL` says that the camera was upright, so that true up is known.
 
 # %%
-FOLDER = example  # or Path("my_panoramas")
+FOLDER = example  # or "my_panoramas"
+IGNORE = 255  # or None
+LEVEL = True
+MODEL_FILE = Path(scratch.name) / "robot.safetensors"  # to keep the model, "my_model.safetensors"
 
-train, val = (so3.LabelledFolder(FOLDER, split, ignore=255, level=True, rank=6) for split in ("train", "val"))
+train, val = (
+    so3.LabelledFolder(FOLDER, split, ignore=IGNORE, level=LEVEL, rank=6) for split in ("train", "val")
+)
 print(len(train), "panoramas to train on and", len(val), "to validate on, with", train.classes)
 
 # %% [markdown]
@@ -220,10 +244,13 @@ check.mask_ids(mask_ids)
 # ### Fine-tuning
 #
 # Twelve pictures are far too few to train a network from scratch. They are enough to fit a new last layer on
-# features that are already good. `with_classes` copies a model with a head for other classes, and we
-# freeze the rest.
+# features that are already good. `with_classes` copies a model with a head for other classes, and we freeze
+# the rest.
 #
-# > **Predict.** All twelve pictures are level, as in lesson 7. Will the new model be locked to gravity?
+# > **Predict.** Our twelve pictures are level, as in lesson 7. Will the new model be locked to gravity?
+# >
+# > <details><summary>Yes</summary>✗ No. Go on, and see.</details>
+# > <details><summary>No</summary>✓ Yes.</details>
 
 # %%
 torch.manual_seed(0)
@@ -233,30 +260,48 @@ robot.head.requires_grad_(True)
 so3.train(robot, train, steps=40, batch_size=1, learning_rate=0.02, progress=False)
 
 report = so3.evaluate(robot, val, rotations=3, tilts=(), progress=False)
-if example == FOLDER:
-    assert report.base_miou > 60 and report.so3_miou > report.base_miou - 5
 print(f"base mIoU {report.base_miou:.0f}, SO(3) mIoU {report.so3_miou:.0f}")
 
 # %%
 rgb, truth, _ = val[0]
 sphereviz.plot({"unseen": rgb, "truth": truth, "predicted": robot.predict(rgb).labels}, classes=val.classes)
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+if example == FOLDER:  # your own pictures may score anything
+    assert report.base_miou > 60, "the new last layer should have learned"
+    assert report.so3_miou > report.base_miou - 5, "and should not be locked to gravity"
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # It is not locked: the two scores agree. The symmetry is in the design, and no training data can remove it.
-# The score itself is flattering: these rooms come from the generator that the features were trained on. With
-# real photographs, label more of them and train all the layers, which for trained weights is done at a low
-# rate by default. From a terminal, that is
+#
+# </details>
+
+# %% [markdown]
+# Our score is flattering: these rooms come from the generator that the features were trained on. With real
+# photographs, label more of them and train all the layers, which for trained weights is done at a low rate by
+# default. From a terminal, that is
 #
 # ```sh
 # so3uformer train --data robot --ignore 255 --level --weights steered --out runs/robot
 # ```
 #
+# A saved model holds its classes and its design, so one file is all that `segment`, the explorers or a
+# colleague need.
+
+# %%
+so3.save(robot, MODEL_FILE)
+so3.segment(photo, model=MODEL_FILE)
+
+# %% [markdown]
 # ## The Earth: when latitude is the truth
 #
 # It would be easy to leave this course believing that coordinates are always a cheat. Here is a real dataset
 # in which they are not: a satellite picture of the Earth, labelled with the ocean and five kinds of climate.
-# There is only one Earth, so we split it by longitude, and hold out most of the Americas for the test.
-# (The narrower gap, over East Asia, is the validation region.)
+# There is only one Earth, so we split it by longitude, and hold out most of the Americas for the test. (The
+# narrower gap, over East Asia, is the validation region.)
 
 # %%
 known, held_out = so3.Earth("train", count=1)[0], so3.Earth("test", count=1)[0]
@@ -268,7 +313,11 @@ sphereviz.plot(panels, classes=so3.Earth.classes)
 # commonest label among the 15 training nodes that resemble it most. We compare nodes by their distance from
 # the equator, by their colour, and by both.
 #
-# > **Predict.** Forest in Canada and forest in Brazil are much the same green. Rank the three.
+# > **Predict.** Forest in Canada and forest in Brazil are much the same green. Which scores best?
+# >
+# > <details><summary>Latitude</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Colour, and latitude adds nothing to it</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Both, by a wide margin</summary>✓ Yes.</details>
 
 
 # %%
@@ -282,16 +331,24 @@ def neighbour_vote(features):
 colour, from_equator = known.rgb.numpy(), abs(so3.icosphere(5).points[:, 2:])
 cues = {"latitude": from_equator, "colour": colour, "both": np.hstack([colour, from_equator / 2])}
 scores = {name: neighbour_vote(features) for name, features in cues.items()}
-assert scores["both"] > scores["colour"] + 8 > scores["latitude"] + 8
 for name, score in scores.items():
     print(f"{name:8}  {score:.0f} mIoU")
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert scores["both"] > scores["colour"] + 8 > scores["latitude"] + 8, "latitude should add a lot to colour"
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # Latitude adds a lot to colour, on a continent whose labels were never seen. It is not a habit of the
 # photographer, as it was in the rooms. It is a *cause*: it sets how much sunlight a place gets. And it is
 # always known, since nobody is handed a map of the Earth with an unknown north. To demand equivariance to all
 # rotations here is to throw information away for the sake of a situation that never arises.
 #
+# </details>
+
+# %% [markdown]
 # The networks take this dataset as they take any other. Here are two very small ones.
 
 # %%
@@ -304,8 +361,12 @@ for variant in ("baseline", "paper"):
     report = reports[variant] = so3.evaluate(model, test, rotations=4, tilts=(), progress=False)
     print(f"{variant:8}  base {report.base_miou:.0f}   SO(3) {report.so3_miou:.0f}")
 
-assert reports["baseline"].so3_miou < reports["baseline"].base_miou - 15
-assert reports["baseline"].base_miou < reports["paper"].base_miou + 8
+assert reports["baseline"].so3_miou < reports["baseline"].base_miou - 15, (
+    "the baseline should fail the stress test"
+)
+assert reports["baseline"].base_miou < reports["paper"].base_miou + 8, (
+    "and have no clear lead on the map as it is"
+)
 
 # %% [markdown]
 # The baseline fails the stress test again, and this time *it does not matter*. The test asks about maps that

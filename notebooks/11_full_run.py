@@ -47,18 +47,26 @@ from sphereviz.exercises import full_run as check
 # Stanford2D3D has 1,413 labelled panoramas of six areas in university buildings. Its licence is for academic
 # use, by agreement, so you must request it from its authors. If you have it, set `ROOT` to the folder that
 # holds `area_1`, and `LISTS` to the folder with the paper's `stanford2d3d_{train,val,test}.txt`, which come
-# with the paper's code. The library's reader has itself been tested only on generated trees, which is one
-# more reason to run the checks below.
+# with the paper's code. With no `LISTS`, we write lists for the first official fold, which holds out area 5.
+# The library's reader has itself been tested only on generated trees, which is one more reason to run the
+# checks below.
 
 # %%
-ROOT = None  # such as Path("/data/Stanford2D3D")
-LISTS = None  # such as Path("/data/lists")
+ROOT = None  # such as "/data/Stanford2D3D"
+LISTS = None  # such as "/data/lists"
 
 scratch = tempfile.TemporaryDirectory()  # deleted when the kernel stops
 work = Path(scratch.name)
 if ROOT is None:
     ROOT = LISTS = so3.write_stanford2d3d(work / "Stanford2D3D", per_area=2, height=192)
     os.environ["SO3UFORMER_CACHE"] = scratch.name  # decoded panoramas go here, and not under ~/.cache
+ROOT = Path(ROOT).expanduser()
+if LISTS is None:
+    LISTS = work
+    for name, split in ("train", "train"), ("val", "test"):
+        lines = [f"{entry.photo} {entry.mask}" for entry in so3.Stanford2D3D(ROOT, split).entries]
+        (LISTS / f"stanford2d3d_{name}.txt").write_text("\n".join(lines))
+LISTS = Path(LISTS).expanduser()
 
 level = so3.Stanford2D3D(ROOT, "train", lists=LISTS, rank=5)
 first = level.entries[0]
@@ -108,23 +116,36 @@ check.instance_index(instance_index)
 # by an angle drawn uniformly from 0° to 35°, and calls the result **Pose35**. The rotation is seeded by the
 # file's path, so everyone gets the same one. Colour is interpolated, labels are not, and the caps turn too.
 #
-# > **Predict.** The mean angle of rotation is 17.5°. Is the mean *tilt*, the angle by which up moves, larger,
-# > the same, or smaller?
+# > **Predict.** The mean angle of rotation is 17.5°. What is the mean *tilt*, the angle by which up moves?
+# >
+# > <details><summary>Larger</summary>✗ No. Go on, and see.</details>
+# > <details><summary>The same</summary>✗ No. Go on, and see.</details>
+# > <details><summary>Smaller</summary>✓ Yes.</details>
 
 # %% tags=["nbval-check-output"]
 matrices = np.array([so3.pose35_rotation(f"area_1/pano/rgb/{n}.png") for n in range(2000)])
 tilts = np.degrees(np.arccos(matrices[:, 2, 2].clip(max=1)))
-assert tilts.max() <= 35 and tilts.mean() < 15
 print(f"mean tilt {tilts.mean():.0f}°; {np.mean(tilts < 10):.0%} of the panoramas are within 10° of level")
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert tilts.max() <= 35 and tilts.mean() < 15, "the mean tilt should be well under the mean angle"
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # Smaller, because the part of a rotation that is about the vertical tilts nothing. Pose35 is mild, and
-# latitude is still a good cue in it. `pose35_seed=0` applies it while reading.
+# latitude is still a good cue in it.
+#
+# </details>
+
+# %% [markdown]
+# `pose35_seed=0` applies Pose35 while reading.
 
 # %%
 tilted = so3.Stanford2D3D(ROOT, "train", lists=LISTS, pose35_seed=0, rank=5)
 rgb, labels, up = tilted.image(0, height=192)
-assert np.allclose(up, so3.pose35_rotation(first.photo)[:, 2], atol=1e-6)
+assert np.allclose(up, so3.pose35_rotation(first.photo)[:, 2], atol=1e-6), "up should turn with the picture"
 sphereviz.plot({"Pose35": rgb, "its labels": labels}, classes=tilted.classes)
 
 # %% [markdown]
@@ -189,6 +210,10 @@ def fresh(variant="paper"):
 # amount of data will help. We turn augmentation off, and use the fast recipe to save time.
 #
 # > **Predict.** An untrained network gives its 14 classes about equal probability. What is its cross-entropy?
+# >
+# > <details><summary>About 1</summary>✗ No. Go on, and see.</details>
+# > <details><summary>About 2.6</summary>✓ Yes.</details>
+# > <details><summary>About 14</summary>✗ No. Go on, and see.</details>
 
 # %%
 one = few("train", 1)
@@ -205,14 +230,23 @@ plt.show()
 # %% tags=["nbval-check-output"]
 model, (rgb, labels, _) = run.model, one[0]
 right = (model.predict(rgb).labels == labels)[labels != so3.UNLABELLED].float().mean()
-assert abs(losses[0] - np.log(14)) < 0.2, "the loss should start at that of a uniform guess"
-assert losses[-1] < 0.4 and right > 0.85, "and one picture should be learned almost by heart"
 print("It can overfit.")
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert abs(losses[0] - np.log(14)) < 0.2, "the loss should start at that of a uniform guess"
+assert losses[-1] < 0.4 and right > 0.85, "and one picture should be learned almost by heart"
+
 # %% [markdown]
-# The loss does not reach zero. The network works one rank below its input and interpolates its logits, so it
-# cannot draw a chair leg that is one node wide.
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
 #
+# It starts at ln 14, about 2.6, which is what equal probabilities cost. It does not reach zero. The network
+# works one rank below its input and interpolates its logits, so it cannot draw a chair leg that is one node
+# wide.
+#
+# </details>
+
+# %% [markdown]
 # ### 2. Symmetry
 #
 # A change to the code can let the coordinates back in, and the training loss will only look better for it.
@@ -230,7 +264,9 @@ def symmetric(model, x):
 
 models = {"baseline": fresh("baseline"), "paper": model, "steered": fresh("steered")}
 passes = {name: (symmetric(m, torch.full_like(rgb, 0.5)), symmetric(m, rgb)) for name, m in models.items()}
-assert passes == {"baseline": (False, False), "paper": (True, False), "steered": (True, True)}
+assert passes == {"baseline": (False, False), "paper": (True, False), "steered": (True, True)}, (
+    "each design should be as symmetric as it claims, and no more"
+)
 for name, (blank, room) in passes.items():
     print(f"{name:8}  exact on a blank picture: {blank!s:5}  on a room: {room}")
 
@@ -246,7 +282,7 @@ before, after = (
     so3.evaluate(m, one, rotations=2, tilts=(), device="cpu", progress=False)
     for m in (model, so3.load(work / "model.safetensors"))
 )
-assert (before.confusions == after.confusions).all()
+assert (before.confusions == after.confusions).all(), "the reloaded model should give the same answers"
 print("The confusion matrices are identical.")
 
 # %% [markdown]
@@ -256,6 +292,10 @@ print("The confusion matrices are identical.")
 # carries on from it. We stop one run halfway, as Ctrl-C would, and compare it with one that was left alone.
 #
 # > **Predict.** Besides the weights, what must the checkpoint hold for the two to end *exactly* alike?
+# >
+# > <details><summary>Nothing more</summary>✗ No. Go on, and see.</details>
+# > <details><summary>The step's number</summary>✗ No. Go on, and see.</details>
+# > <details><summary>The step's number, and the optimiser's state</summary>✓ Yes.</details>
 
 # %%
 recipe = {"preset": "paper", "steps": 6, "batch_size": 4, "log_every": 1, "device": "cpu", "progress": False}
@@ -272,15 +312,27 @@ stopped = so3.train(fresh(), four, out=out, callback=pull_the_plug, **recipe)
 resumed = so3.train(fresh(), four, out=out, **recipe)
 
 # %% tags=["nbval-check-output"]
-assert stopped.interrupted and (stopped.step, resumed.step) == (3, 6)
-assert all(map(torch.equal, unbroken.model.parameters(), resumed.model.parameters()))
 print("Equal to the last bit. The folder holds", *sorted(p.name for p in out.glob("[!.]*")))
 
+# %% tags=["claims"] jupyter={"source_hidden": true}
+# Checks of the answer. Run them, and open them after you have chosen yours.
+assert stopped.interrupted and (stopped.step, resumed.step) == (3, 6), (
+    "the run should stop at step 3, and resume to step 6"
+)
+assert all(map(torch.equal, unbroken.model.parameters(), resumed.model.parameters())), (
+    "resuming should change no weight"
+)
+
 # %% [markdown]
+# <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
+#
 # It needs Adam's running averages, the position in the schedule and in the data, and the state of the random
 # draws. Here the last three all follow from the seed and the step's number. (On a GPU, sums are taken in no
 # fixed order, so expect agreement only to rounding.)
 #
+# </details>
+
+# %% [markdown]
 # ## Several GPUs
 #
 # `torchrun` starts one copy of a program for each GPU. Every copy holds the whole model and takes its share
@@ -298,7 +350,9 @@ assert ended.returncode == 0, ended.stderr
 
 # %% tags=["nbval-check-output"]
 records = [json.loads(line) for line in (work / "two/metrics.jsonl").read_text().splitlines()]
-assert np.allclose([record["loss"] for record in records], unbroken.curve("loss")[1], rtol=1e-4)
+assert np.allclose([record["loss"] for record in records], unbroken.curve("loss")[1], rtol=1e-4), (
+    "two processes should give the losses of one"
+)
 print(f"Two processes and one agree on the loss at all {len(records)} steps.")
 
 # %% [markdown]
@@ -307,11 +361,11 @@ print(f"Two processes and one agree on the loss at all {len(records)} steps.")
 # The preset `"paper"` is the recipe of the paper's section 4.1: 400 epochs of Adam at a constant rate of
 # $10^{-4}$, batches of 32, a random yaw and mirror, and the objective
 #
-# $$\mathcal L = \mathcal L_\text{seg} + \lambda\, \mathcal L_\text{eq} \qquad \text{(Eq. 20)}$$
+# $$\text{Loss} = \text{Loss}_\text{seg} + \lambda\, \text{Loss}_\text{eq} \qquad \text{(Eq. 20)}$$
 #
-# with plain cross-entropy as $\mathcal L_\text{seg}$. With the real data and a GPU, set `FULL = True`. If the
-# kernel dies, run the notebook again, and the run resumes. As it stands, the cell is a dress rehearsal of a
-# few steps on a few panoramas. Its scores are those of an untrained model, and unless you set `ROOT`, the
+# with plain cross-entropy as $\text{Loss}_\text{seg}$. With the real data and a GPU, set `FULL = True`. If
+# the kernel dies, run the notebook again, and the run resumes. As it stands, the cell is a dress rehearsal of
+# a few steps on a few panoramas. Its scores are those of an untrained model, and unless you set `ROOT`, the
 # "Stanford2D3D" in its report is our generated tree.
 
 # %%
@@ -366,4 +420,4 @@ so3.evaluate(run.model, val, rotations=30, progress=FULL)
 # Checking the first loss and overfitting a batch are old advice, collected in Karpathy's *A recipe for
 # training neural networks* (2019).
 #
-# This is the last lesson. Back to [the tour](00_tour.ipynb): you can now explain everything in it.
+# Next: [12. Harmonics and Wigner matrices](12_harmonics.ipynb)

@@ -7,16 +7,13 @@ python scripts/build_notebooks.py 03 04 --out DIR  two lessons, somewhere else
 import argparse
 import base64
 import io
-import os
-import tempfile
 import time
 from pathlib import Path
 
-import jupytext
 import nbformat
-from nbclient import NotebookClient
 from PIL import Image
 
+from sphereviz import lessons
 from sphereviz.course import NOTEBOOKS
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -34,12 +31,8 @@ def shrink(data: dict[str, str]) -> None:
 
 
 def build(source: Path, out: Path) -> Path:
-    notebook = jupytext.read(source)
+    notebook = lessons.run(source)
     metadata = {key: notebook.metadata[key] for key in ("jupytext", "kernelspec")}
-    with tempfile.TemporaryDirectory() as folder:
-        NotebookClient(
-            notebook, store_widget_state=False, record_timing=False, coalesce_streams=True
-        ).execute(cwd=folder, env=os.environ | {"SPHEREVIZ_STILLS": "1"})
     notebook.metadata = metadata | {"language_info": {"name": "python"}}
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"  # random ids would change every line of a rebuilt file

@@ -4,7 +4,9 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const { outputFiles } = await build({
-  entryPoints: ["widget.js", "page.js", "style.css"].map((name) => `sphereviz/web/${name}`),
+  entryPoints: ["widget.js", "page.js", "style.css", "deck.js", "deck.css"].map(
+    (name) => `sphereviz/web/${name}`,
+  ),
   outdir: "sphereviz/static",
   bundle: true,
   minify: true,

@@ -2,8 +2,11 @@
 
 import os
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
+
+_PAUSES = (0.01, 0.05, 0.2, 0.5, 1, 2, 4) if os.name == "nt" else ()  # seconds
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -18,12 +21,23 @@ def write_whole(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def _replace(new: Path, old: Path) -> None:
+    """Windows refuses while a scanner, or a reader, has either file open. They soon let go."""
+    for pause in _PAUSES:
+        try:
+            new.replace(old)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    new.replace(old)
 
 
 def real_path(path: str | os.PathLike[str]) -> Path:

@@ -29,6 +29,7 @@ Widget = Literal[
 def lab(
     *arguments: Annotated[str, Parameter(allow_leading_hyphen=True, name="[DIR] [JUPYTER OPTIONS]")],
     student: Annotated[bool, Parameter(negative="")] = False,
+    copy_only: Annotated[bool, Parameter(negative="")] = False,
 ) -> None:
     """Copy the course to a folder, and open JupyterLab on the tour.
 
@@ -39,16 +40,59 @@ def lab(
     ----------
     student
         Copy the lessons with their solutions blanked and their outputs cleared.
+    copy_only
+        Do not start Jupyter.
     """
     has_folder = bool(arguments) and not arguments[0].startswith("-")
     folder = Path(arguments[0] if has_folder else "so3uformer-lab").expanduser()
     copied, kept = course.copy_notebooks(folder, student)
     print(f"{folder}: {len(copied)} lessons copied, {len(kept)} left as they were", flush=True)
-    if student and kept:
+    if student and (solved := course.with_solutions(folder, kept)):
         print(
-            "Those left as they were have not been blanked. Name a new folder for fresh copies.", flush=True
+            f"{len(solved)} of those hold their solutions, so this folder is not one to hand out.", flush=True
         )
-    course.open_lab(folder, arguments[has_folder:])
+    if not copy_only:
+        course.open_lab(folder, arguments[has_folder:])
+
+
+def grade(folder: Path, /, *, out: Path | None = None, seconds: float = 120) -> None:
+    """Run handed-in notebooks, and write a mark for each exercise as CSV.
+
+    The students' code runs with your rights. Use a container or a spare account if you do not trust it.
+
+    Parameters
+    ----------
+    folder
+        It holds the .ipynb files, under any names and in any subfolders.
+    out
+        The new file to write; by default marks.csv in that folder.
+    seconds
+        The time limit for each notebook.
+    """
+    from .grading import grade
+
+    out = (out or folder / "marks.csv").expanduser()
+    marks = grade(folder.expanduser(), out, seconds)
+    notebooks, right = len({mark.notebook for mark in marks}), sum(mark.mark for mark in marks)
+    print(f"{out}: {notebooks} notebooks, {right} of {sum(bool(m.exercise) for m in marks)} exercises right")
+    for mark in marks:
+        if mark.status == "unreadable":
+            print(f"{mark.notebook!r}: {mark.message}")
+
+
+def slides(folder: Path, /, *, deck: Literal["demo", "lecture", "both"] = "both") -> None:
+    """Write the 20-minute demo and the 90-minute lecture as slide decks that work offline.
+
+    It runs their lessons, which takes a minute or two for the demo, and about ten for the lecture.
+
+    Parameters
+    ----------
+    folder
+        Where to write them. Keep its contents together.
+    """
+    from .slides import DECKS, write_decks
+
+    print(*write_decks(folder.expanduser(), list(DECKS) if deck == "both" else [deck]), sep="\n")
 
 
 def export(widget: Widget, out: Path, /, *, steps: int = 300) -> None:
@@ -83,6 +127,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     app = App(name="sphereviz", help="The course and the explorers of SO3UFormer Lab.")
     app.command(lab, sort_key=0)
     app.command(export, sort_key=1)
+    app.command(slides, sort_key=2)
+    app.command(grade, sort_key=3)
     if find_spec("anywidget") is None or find_spec("jupyterlab") is None:
         app.error_console.print(
             "sphereviz: the viewers are an extra: pip install 'so3uformer[lab]'", markup=False

@@ -12,7 +12,7 @@ _PACKAGE = Path(__file__).parent
 
 # A wheel holds notebooks/ inside the package; a checkout holds it beside the package.
 NOTEBOOKS = _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
-TOUR = "00_tour.ipynb"
+TOUR, GLOSSARY = "00_tour.ipynb", "glossary.md"
 _SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n.*?^ *# END SOLUTION$", re.MULTILINE | re.DOTALL)
 
 
@@ -50,7 +50,17 @@ def copy_notebooks(folder: Path, student: bool = False) -> tuple[list[str], list
             write_whole(folder / name, content)
         _trust(folder / f"{lesson}.ipynb")
         copied.append(lesson)
+    if not os.path.lexists(folder / GLOSSARY):
+        write_whole(folder / GLOSSARY, (NOTEBOOKS / GLOSSARY).read_bytes())
     return copied, kept
+
+
+def with_solutions(folder: Path, lessons: Sequence[str]) -> list[str]:
+    """Those of some lessons in `folder` that still hold their solutions."""
+    files = (folder / f"{lesson}{suffix}" for lesson in lessons for suffix in (".ipynb", ".py"))
+    return sorted(
+        {file.stem for file in files if file.is_file() and b"# BEGIN SOLUTION" in file.read_bytes()}
+    )
 
 
 def _trust(notebook: Path) -> None:

@@ -23,6 +23,7 @@ FOUNDATION = {
     "modes",
     "palette",
     "parallel",
+    "progress",
 }
 MAY_IMPORT = {
     "geometry": set(),

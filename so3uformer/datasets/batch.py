@@ -2,19 +2,17 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import TypeVar
-
-from tqdm.auto import tqdm
 
 from ..parallel import parallel_for, thread_count
+from ..progress import progress_bar
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _MOST_NAMED = 5
 _MOST_THREADS = 16  # each holds a few decoded panoramas
 
 
-def map_files(work: Callable[[Item], Result], items: Sequence[Item], activity: str) -> list[Result]:
+def map_files[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], activity: str
+) -> list[Result]:
     """`work` on each item, with a progress bar once it takes a while. Threads do: Pillow releases the GIL.
 
     The `ValueError`s of the first few bad items are raised together. Any other error stops the work at once.
@@ -37,7 +35,7 @@ def map_files(work: Callable[[Item], Result], items: Sequence[Item], activity: s
             deque(pending, maxlen=0)  # after an error or an interrupt, the other threads stop too
 
     # Inside parallel_for the sampling kernels run serially, rather than each starting a team of its own.
-    with tqdm(total=len(items), desc=activity, unit="panorama", delay=1, leave=False) as progress:
+    with progress_bar(total=len(items), desc=activity, unit="panorama", delay=1, leave=False) as progress:
         parallel_for(drain, min(thread_count(), len(items), _MOST_THREADS))
     if faults:
         unseen = ["there may be more"] if len(results) + len(faults) < len(items) else []

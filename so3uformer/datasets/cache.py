@@ -6,6 +6,7 @@ stamp of the files that it was made from, and is made again when they have chang
 
 import hashlib
 import os
+import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from jaxtyping import UInt8
 from ..atomic import write_whole
 
 _FORMAT = 3  # rises whenever the same files come to be read in another way
+_HAS_CHANGE_TIME = os.name != "nt"  # there st_ctime is when the file was created
 
 
 def cache_folder() -> Path:
@@ -33,8 +35,7 @@ def cached_nodes(
         / "nodes"
         / _digest(_FORMAT, [str(source) for source in sources], settings, length).hex()
     )
-    # The change time also moves when a tool restores the modification time.
-    stamp = _digest([(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, sources)])
+    stamp = _digest([_stamp(source) for source in sources])
     try:
         record = np.fromfile(path, np.uint8)
         if len(record) == len(stamp) + 4 * length and record[: len(stamp)].tobytes() == stamp:
@@ -48,6 +49,14 @@ def cached_nodes(
         cause = f"cannot write the cache in {cache_folder()} ({error.strerror})"
         raise OSError(f"{cause}; set SO3UFORMER_CACHE to another folder") from None
     return nodes
+
+
+def _stamp(source: Path) -> object:
+    """What changes with a file, also when a tool restores its modification time."""
+    if not _HAS_CHANGE_TIME:
+        return zlib.crc32(source.read_bytes())
+    status = source.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _digest(*parts: object) -> bytes:

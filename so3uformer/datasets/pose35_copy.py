@@ -115,7 +115,8 @@ def _tilt(dataset: Stanford2D3D | LabelledFolder, entry: Entry, out: Path, seed:
     digest = hashlib.sha256(dataset.label_settings.encode())
     for name in names:
         digest.update((root / name).read_bytes())
-    changed = max((root / name).stat().st_ctime_ns for name in names)
+    statuses = [(root / name).stat() for name in names]  # on Windows, ctime is that of the file's creation
+    changed = max(max(status.st_ctime_ns, status.st_mtime_ns) for status in statuses)
     if all(_is_current(out / _png(name), digest.hexdigest(), changed) for name in names):
         return False
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from numbers import Integral
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import torch
@@ -26,7 +26,6 @@ VERSION = 1
 """Rises whenever an index comes to stand for another picture."""
 
 SPLITS = ("train", "val", "test")
-Array = TypeVar("Array", np.ndarray, torch.Tensor)
 MAX_HEIGHT = 4096
 CATALOGUES = 100  # each one that is used stays in memory, at 3 MB
 
@@ -114,7 +113,9 @@ class Rooms(Redrawn):
         arrays = *self._wanted(*cast(scenes, self._catalogue, frames, node_rays(self.rank))), up
         return Sample(*(torch.from_numpy(array).to(device) for array in arrays))
 
-    def _wanted(self, rgb: Array, labels: Array, depths: Array) -> tuple[Array, Array]:
+    def _wanted[Array: (np.ndarray, torch.Tensor)](
+        self, rgb: Array, labels: Array, depths: Array
+    ) -> tuple[Array, Array]:
         return rgb, depths if self._gives_depth else labels
 
     @property

@@ -262,8 +262,9 @@ def _class_table(path: Path) -> UInt8[np.ndarray, " instances+1"]:
 
 def _without_caps(photo: Image.Image, tilt: Float[np.ndarray, "3 3"] | None) -> Image.Image:
     """Make the black round the poles invalid, in a picture that is level or has been turned by `tilt`."""
-    pixels = np.frombuffer(photo.tobytes("raw", photo.mode.ljust(4, "X")), "<u4")
-    pixels = pixels.reshape(photo.height, photo.width)
+    pixels = np.frombuffer(photo.tobytes("raw", photo.mode.ljust(4, "X")), "<u4").reshape(
+        photo.height, photo.width
+    )
     black = (pixels & 0xFFFFFF) == 0
     if tilt is None:
         caps = _caps(black)

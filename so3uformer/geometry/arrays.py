@@ -79,7 +79,7 @@ def take(x: Any, index: np.ndarray, axis: int = 0) -> Any:
     return np.take(x, index, axis=axis)
 
 
-def concatenate(parts: list[Field]) -> Field:
+def concatenate[Array](parts: list[Array]) -> Array:
     """`np.concatenate` for either kind of array."""
     return (sys.modules["torch"] if is_tensor(parts[0]) else np).concatenate(parts)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from scipy.spatial.transform import Rotation
 
 # A scipy Rotation, or an orthogonal 3×3 array or tensor, which may be a mirror.
-RotationLike: TypeAlias = Any
+type RotationLike = Any
 
 # Wide enough for a matrix typed with three decimals.
 _ORTHOGONALITY_TOLERANCE = 2e-3

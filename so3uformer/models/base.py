@@ -20,7 +20,7 @@ from ..modes import evaluating
 from ..nn.layer import Recomputable
 from ..tasks.base import Task
 from ..tasks.labels import Labelling, SemanticSegmentation
-from .prediction import CLEAR_UP, Array, Output, Prediction, normalise, unit_ups
+from .prediction import CLEAR_UP, Output, Prediction, normalise, unit_ups
 from .settings import Settings
 
 _NORMS = (nn.LayerNorm, nn.GroupNorm, nn.BatchNorm1d, nn.BatchNorm2d)
@@ -118,7 +118,7 @@ class Model(nn.Module, ABC):
         """`run`, or what a model does instead when it is not being trained."""
         return self.run(x)
 
-    def prepare(self, x: Array) -> Array:
+    def prepare[Array: (np.ndarray, Tensor)](self, x: Array) -> Array:
         """From a dataset's values to the network's input: three channels are normalised as colours."""
         return normalise(x) if self.in_channels == 3 else x
 

@@ -1,6 +1,6 @@
 """What goes into a network, and what comes out."""
 
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -8,8 +8,6 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 
 from ..geometry.arrays import as_numpy
-
-Array = TypeVar("Array", np.ndarray, Tensor)
 
 _GREY, _CONTRAST = 0.5, 0.225
 CLEAR_UP = 0.5
@@ -40,7 +38,7 @@ class Prediction(NamedTuple):
         return self.labels
 
 
-def normalise(rgb: Array) -> Array:
+def normalise[Array: (np.ndarray, Tensor)](rgb: Array) -> Array:
     """The input of a network from `build`, from colours in [0, 1]."""
     return (rgb - _GREY) / _CONTRAST
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
@@ -18,7 +19,7 @@ from ..nn import Layer
 from ..tasks.base import Task
 from ..tasks.labels import SemanticSegmentation
 from .base import Model
-from .prediction import Array, Output
+from .prediction import Output
 from .settings import Settings
 
 _MOST_TRIED = 128  # input channels
@@ -99,7 +100,7 @@ class SphereModel(Model):
             raise ValueError("the second of a module's two results is its up, of shape (batch, 3)")
         return Output(outputs, up)
 
-    def prepare(self, x: Array) -> Array:
+    def prepare[Array: (np.ndarray, Tensor)](self, x: Array) -> Array:
         return self.module.prepare(x) if isinstance(self.module, Model) else x
 
     def check_input(self, x: Tensor) -> None:

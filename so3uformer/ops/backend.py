@@ -2,20 +2,37 @@
 
 import importlib
 import importlib.util
+import os
+import shutil
+import sys
+import sysconfig
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import torch
 from torch import Tensor
 
-_KERNEL_DTYPES = {"cpu": (torch.float32, torch.float64, torch.bfloat16)}
-if importlib.util.find_spec("triton"):
-    _KERNEL_DTYPES["cuda"] = (torch.float32, torch.bfloat16, torch.float16)
+_CPU_DTYPES = (torch.float32, torch.float64, torch.bfloat16)
+_CUDA_DTYPES = (torch.float32, torch.bfloat16, torch.float16)
 
+
+def triton_obstacle() -> str:
+    """Why Triton's kernels cannot run here, if there is a reason. It compiles launchers in C."""
+    if not importlib.util.find_spec("triton"):
+        return "Triton is not installed"
+    if not any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang"))):
+        return "Triton needs a C compiler, such as gcc"
+    if not Path(sysconfig.get_path("include", "posix_prefix"), "Python.h").exists():
+        return "Triton needs Python's headers, such as python3-dev"
+    return ""
+
+
+_TRITON_OBSTACLE = triton_obstacle()
 _library = torch.library.Library("so3uformer", "DEF")
 
 
@@ -39,7 +56,16 @@ def use_reference() -> Iterator[None]:
 def has_kernel(x: Tensor) -> bool:
     """Whether a compiled kernel serves this tensor's device and dtype."""
     is_plain = _choice.reference or torch.compiler.is_exporting()  # an exported graph must stand alone
-    return not is_plain and x.dtype in _KERNEL_DTYPES.get(x.device.type, ())
+    if is_plain or not x.is_cuda:
+        return not is_plain and x.is_cpu and x.dtype in _CPU_DTYPES
+    if _TRITON_OBSTACLE and not torch.compiler.is_compiling():
+        _explain(_TRITON_OBSTACLE)
+    return x.dtype in _CUDA_DTYPES and not _TRITON_OBSTACLE
+
+
+@cache
+def _explain(obstacle: str) -> None:
+    print(f"so3uformer: using plain PyTorch on the GPU, which is slower, as {obstacle}", file=sys.stderr)
 
 
 def accumulator(x: Tensor) -> torch.dtype:

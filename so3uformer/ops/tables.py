@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import wraps
-from typing import Any, ParamSpec, Self
+from typing import Any, Self
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -11,8 +11,6 @@ from torch import Tensor, nn
 
 from .. import hooks
 from .backend import accumulator
-
-Arguments = ParamSpec("Arguments")
 
 
 class Arrays(dict[str, np.ndarray]):
@@ -42,7 +40,7 @@ class Arrays(dict[str, np.ndarray]):
 _MADE: WeakValueDictionary[Hashable, Arrays] = WeakValueDictionary()
 
 
-def shared(make: Callable[Arguments, Arrays]) -> Callable[Arguments, Arrays]:
+def shared[**Arguments](make: Callable[Arguments, Arrays]) -> Callable[Arguments, Arrays]:
     """Give every caller the same `Arrays` for the same arguments, for as long as one holds them."""
 
     @wraps(make)

@@ -4,15 +4,13 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
 from ..hooks import numba_options
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Nothing here allocates, so numba's reference counting would only cost time.
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"} | numba_options(
@@ -21,7 +19,7 @@ _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"} | numba_op
 _SCALAR_FUNCTIONS: list[Any] = []
 
 
-def scalar(function: F) -> F:
+def scalar[F: Callable[..., Any]](function: F) -> F:
     """Let compiled code call `function`, with its float literals read as float32.
 
     numba types `0.5` as float64, which would widen everything that it touches.

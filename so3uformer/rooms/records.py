@@ -4,12 +4,12 @@ A `Catalogue` holds furniture and finishes. A `Scene` holds one room: the boxes 
 the catalogue's models as placed in it, its lights and its camera.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 # numba reads a record's fields as attributes, which a type checker cannot follow.
-Record: TypeAlias = Any
+type Record = Any
 
 MAX_SPACES, MAX_ITEMS, MAX_LIGHTS, MAX_PARTS = 24, 128, 24, 16_384
 MAX_KINDS, MODELS_PER_KIND = 56, 32

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from random import Random
-from typing import Any, TypeAlias
+from typing import Any
 
 from ..classes import INDOOR_CLASSES
 from .finishes import Family
 
-Triple: TypeAlias = tuple[float, float, float]
+type Triple = tuple[float, float, float]
 # Radii of a box's edges. A radius is cut down to half the box's size, so `ROUND` makes a drum.
 SHARP = 0.004
 ROUND = (9.0, 9.0, SHARP)

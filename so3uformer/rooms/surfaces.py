@@ -1,7 +1,6 @@
 """The class and the finish of what a ray has hit."""
 
 import math
-from typing import TypeAlias
 
 from ..classes import INDOOR_CLASSES
 from .compiler import scalar
@@ -10,7 +9,7 @@ from .records import CROSS, DISC, PANEL, Record
 from .tracing import CEILING_FACE, FLOOR_FACE, Hit
 from .vectors import Vector
 
-Surface: TypeAlias = tuple[int, int, int]
+type Surface = tuple[int, int, int]
 """The label, the family of finishes, and the style that picks one of them."""
 
 CEILING, FLOOR, WALL = (INDOOR_CLASSES.index(name) for name in ("ceiling", "floor", "wall"))

@@ -1,7 +1,6 @@
 """What a ray hits first."""
 
 import math
-from typing import TypeAlias
 
 from .compiler import scalar
 from .records import SEEN, Record
@@ -21,7 +20,7 @@ from .vectors import (
     unit,
 )
 
-Hit: TypeAlias = tuple[float, Vector, int, int, int]
+type Hit = tuple[float, Vector, int, int, int]
 """Distance, normal, space, item and part. On the room's shell the item is -1 and the part is the face."""
 
 FLOOR_FACE, CEILING_FACE = 4, 5

@@ -1,14 +1,13 @@
 """Arithmetic on triples of float32, which compiled code keeps in registers."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 
 from .compiler import scalar
 from .records import SECTORS, Record
 
-Vector: TypeAlias = tuple[float, float, float]
+type Vector = tuple[float, float, float]
 
 
 @scalar

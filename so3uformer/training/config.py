@@ -82,7 +82,7 @@ class TrainConfig:
     device
         By default a GPU if there is one.
     workers
-        Processes that load data; by default 4 for a GPU and none for the CPU.
+        Processes that load data; by default 4 for a GPU on Linux, and otherwise none.
     log_every
         Steps between records of the history.
     validate_every

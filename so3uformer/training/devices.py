@@ -51,7 +51,7 @@ class Team:
         """The process group that is open, or the one that `torchrun` describes in the environment."""
         if int(os.environ.get("WORLD_SIZE", 1)) > 1 and not dist.is_initialized():
             dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
-            atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+            atexit.register(lambda: dist.destroy_process_group() if dist.is_initialized() else None)
         return cls.current()
 
     @classmethod

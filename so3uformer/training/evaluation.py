@@ -10,13 +10,13 @@ import torch
 from jaxtyping import Float
 from scipy.spatial.transform import Rotation
 from torch import Tensor, nn
-from tqdm.auto import tqdm
 
 from .. import limits
 from ..geometry import as_matrices, random_rotations, stress_rotations
 from ..models.base import Model, as_model
 from ..models.files import load
 from ..modes import evaluating
+from ..progress import progress_bar
 from ..tasks.metrics import up_error
 from ..tasks.report import Report
 from .config import Precision, check_choice
@@ -128,7 +128,9 @@ def _score(
     errors = torch.zeros(len(views), panoramas, device=device)
     has_target, hidden = False, not (progress and team.leads)
 
-    with tqdm(desc="evaluate", total=len(scored) * len(views), disable=hidden, leave=False, delay=1) as bar:
+    with progress_bar(
+        desc="evaluate", total=len(scored) * len(views), disable=hidden, leave=False, delay=1
+    ) as bar:
         for start in range(0, len(scored), batch_size):
             indices = list(scored[start : start + batch_size])
             unturned = domain.load(indices)

@@ -1,5 +1,6 @@
 """A dataset as a task reads it. Training and scoring get every sample from here."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -63,11 +64,15 @@ class Feed:
         if self._drawer is not None:
             return map(self.load, batches, turns)
         on_gpu = self.device.type == "cuda"
+        # Any other way to start a worker needs a dataset that pickles, and a script with a main guard.
+        can_fork = sys.platform == "linux"
+        workers = (4 if on_gpu and can_fork else 0) if workers is None else workers
         loader = DataLoader(
             self.dataset,
             batch_sampler=batches,
             collate_fn=_stack,
-            num_workers=(4 if on_gpu else 0) if workers is None else workers,
+            num_workers=workers,
+            multiprocessing_context="fork" if workers and can_fork else None,
             pin_memory=on_gpu,
             generator=torch.Generator(),  # or the loader would draw from the global one
         )

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from tqdm.auto import tqdm
 
 from .. import limits
 from ..datasets.base import SphereDataset
@@ -22,6 +21,7 @@ from ..integrity import checksum
 from ..models.base import as_model
 from ..models.files import can_save
 from ..models.fit import check_shapes
+from ..progress import progress_bar
 from .batches import batches
 from .config import TrainConfig, configure
 from .devices import Team, choose_device
@@ -173,7 +173,7 @@ class _Trainer:
         stream = batches(feed, config, range(run.step, run.steps), consistency=consistency, team=self.team)
         is_news = False
         try:
-            with tqdm(desc=run.name, total=run.steps, initial=run.step, disable=not show) as bar:
+            with progress_bar(desc=run.name, total=run.steps, initial=run.step, disable=not show) as bar:
                 shown: dict[str, str] = {}
                 if self._owes_validation():  # an interrupt came between a step and its validation
                     self._report()

@@ -25,7 +25,7 @@ _THINNEST = 16  # thinner matrices are stems and gates, which AdamW suits better
 def orthogonalise(matrices: Float[Tensor, "count short long"]) -> Float[Tensor, "count short long"]:
     """Move each singular value but 0 to about 1, by iterating X ← aX + (bA + cA²)X with A = XXᵀ."""
     a, b, c = _QUINTIC
-    x = nn.functional.normalize(matrices, dim=(1, 2))  # type: ignore[arg-type]
+    x = nn.functional.normalize(matrices, dim=(1, 2))
     x = x.bfloat16() if x.is_cuda else x
     for _ in range(_ITERATIONS):
         gram = x @ x.mT

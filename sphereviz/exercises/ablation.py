@@ -10,7 +10,7 @@ import so3uformer as so3
 from .verdict import check, expect
 
 
-@check
+@check("The diagonal is the intersection. Row sums and column sums give the union.")
 def mean_iou(f: Callable[..., Any]) -> str:
     """Exercise 8.1: mIoU from a confusion matrix, over the classes in the truth or the prediction."""
 
@@ -53,7 +53,7 @@ def mean_iou(f: Callable[..., Any]) -> str:
     )
 
 
-@check
+@check("scores.var takes an axis and a ddof.")
 def seed_noise(f: Callable[..., Any]) -> str:
     """Exercise 8.2: the pooled standard deviation between seeds."""
     scores = np.array([[25.0, 26, 30], [61, 62, 60.5], [66, 64, 68], [70, 69, 70.5]])

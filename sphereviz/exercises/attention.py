@@ -11,7 +11,7 @@ from so3uformer.ops import reference
 from .verdict import Wrong, check, expect, numbers
 
 
-@check
+@check("F.normalize scales to length 1, and .clamp(max=...) is the min.")
 def content(answer: Callable[[Tensor, Tensor, Tensor], Any]) -> str:
     vectors = torch.randn(6, 4, generator=torch.Generator().manual_seed(0))
     query, keys = vectors[0], vectors[1:]
@@ -33,7 +33,7 @@ def content(answer: Callable[[Tensor, Tensor, Tensor], Any]) -> str:
     return "However large the features grow, this term stays between −100 and 100."
 
 
-@check
+@check("omega[row] is the neighbours' areas, and masked_fill can set the padding's logit.")
 def attention_weights(answer: Callable[[Tensor, Tensor, Tensor], Any]) -> str:
     scores, row = torch.tensor([0.5, -1.0, 1.5, 0.0, 0.3]), torch.tensor([3, 0, 5, 2, -1])
     omega = torch.tensor([0.5, 1.1, 1.6, 0.8, 0.7, 1.3])

@@ -10,7 +10,7 @@ from .verdict import Wrong, check, expect
 _INSTANCES = 9816
 
 
-@check
+@check("Convert to int first, then take a dot product with the three place values.")
 def instance_index(f: Callable[..., Any]) -> str:
     """Exercise 11.1: R·65536 + G·256 + B, and 0 past the end of the list."""
     colours = np.array([[[0, 0, 7], [0, 1, 2], [0, 38, 87]], [[0, 20, 255], [13, 13, 13], [0, 38, 88]]], "u1")
@@ -44,7 +44,7 @@ def _paths(first: int, *rooms: str) -> list[str]:
     ]
 
 
-@check
+@check("Split each path at / and then at _, and keep the area and the room.")
 def leaked(f: Callable[..., Any]) -> str:
     """Exercise 11.2: validation panoramas whose area and room are also in the training list."""
     train = _paths(0, *["1/office_1"] * 4, "1/hallway_2", "2/WC_1")

@@ -10,7 +10,7 @@ import so3uformer as so3
 from .verdict import Wrong, check, expect
 
 
-@check
+@check("Call g n times, with the angles shifted by another 2π/n each time.")
 def pool(answer: Callable[[Any, np.ndarray, int], Any]) -> str:
     def g(alpha: np.ndarray) -> np.ndarray:
         return 0.5 + np.cos(alpha) + np.sin(4 * alpha) + np.cos(6 * alpha)
@@ -35,7 +35,7 @@ def pool(answer: Callable[[Any, np.ndarray, int], Any]) -> str:
     return "Of modes 0, 1, 4 and 6, six rotations kept 0 and 6, and four rotations kept 0 and 4."
 
 
-@check
+@check("Which m make each step of m/n of a turn a whole number of turns?")
 def survivors(answer: Callable[[int, int], Any]) -> str:
     for order, n in [(2, 6), (6, 6), (13, 6), (9, 4), (3, 1)]:
         alone = np.eye(order + 1)[..., None]  # a head for each mode
@@ -43,7 +43,7 @@ def survivors(answer: Callable[[int, int], Any]) -> str:
         truth, given = set(np.flatnonzero(response).tolist()), answer(order, n)
         if given is None:
             raise Wrong("Your function returns nothing. Does it end with `return`?")
-        case, given = f"With order {order} and {n} rotations", set(given)
+        case, given = f"With order {order} and {n} rotations", {int(mode) for mode in given}
         if 0 not in given:
             raise Wrong("Mode 0 is the same in every gauge, so averaging cannot remove it.")
         if extra := given - truth:
@@ -55,7 +55,7 @@ def survivors(answer: Callable[[int, int], Any]) -> str:
     return "Only the multiples of n survive, so any order below n leaves only mode 0."
 
 
-@check
+@check("Find t first. Its whole part names a bin, and its fraction is the share of the next.")
 def look_up(answer: Callable[[np.ndarray, float], Any]) -> str:
     table = np.array([2.0, -1, 4, 0, 3])
     bins = np.arange(len(table))
@@ -66,7 +66,7 @@ def look_up(answer: Callable[[np.ndarray, float], Any]) -> str:
             "The two shares are swapped. The nearer bin should count for more.": (
                 np.interp(np.floor(t) + 1 - t % 1, bins, table)
             ),
-            "B bins have B − 1 gaps between them: a distance of π must land on the last bin.": (
+            "T bins have T − 1 gaps between them: a distance of π must land on the last bin.": (
                 np.interp(delta / np.pi * len(table), bins, table)
             ),
             "Divide the distance by π first (Eq. 10).": np.interp(delta * bins[-1], bins, table),
@@ -75,7 +75,7 @@ def look_up(answer: Callable[[np.ndarray, float], Any]) -> str:
             given = answer(table.copy(), delta)
         except IndexError as error:
             raise Wrong(
-                f"Reading the table at δ = {delta:.2f} fails: {error}. See b₀ and b₁ in Eq. 11."
+                f"Reading the table at δ = {delta:.2f} fails: {error}. See t₀ and t₁ in Eq. 11."
             ) from None
         expect(given, np.interp(t, bins, table), "Find t, then mix bins ⌊t⌋ and ⌊t⌋ + 1.", mistakes)
     return "Only the two bins beside a distance get any gradient from it, so the others never learn."

@@ -10,7 +10,7 @@ from so3uformer import geometry
 from .verdict import Wrong, check, expect, numbers
 
 
-@check
+@check("Take from q its part along p, and normalise what is left.")
 def direction(answer: Callable[[np.ndarray, np.ndarray], Any]) -> str:
     for p in geometry.random_rotations(3).apply([0, 0, 1]):
         truth = np.array([0.6, 0.8]) @ geometry.tangent_frames(p)
@@ -25,7 +25,7 @@ def direction(answer: Callable[[np.ndarray, np.ndarray], Any]) -> str:
     return "It lies in the tangent plane, and points along the shortest path to q."
 
 
-@check
+@check("You need two dot products and np.arctan2.")
 def angle(answer: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> str:
     p = geometry.random_rotations(1).apply([0, 0, 1])[0]
     anchor, across = geometry.tangent_frames(p)
@@ -44,7 +44,7 @@ def angle(answer: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> str:
     return "geometry.tangent_angles does this for every node, neighbour and anchor."
 
 
-@check
+@check("What stays the same when both angles shift? Then make that blind to whole turns.")
 def opening(answer: Callable[[float, float], Any]) -> str:
     def in_gauge(gap: float, turn: float) -> float:
         alpha, beta = np.angle(np.exp(1j * (np.array([0.2, 0.2 + gap]) - turn)))
@@ -60,4 +60,10 @@ def opening(answer: Callable[[float, float], Any]) -> str:
             )
     if np.isclose(in_gauge(0.5, 0), in_gauge(2.0, 0)):
         raise Wrong("That ignores the gauge, but also the neighbours: narrow and wide pairs score the same.")
+    steps = np.diff([in_gauge(gap, 0) for gap in np.linspace(0.1, np.pi - 0.1, 12)])
+    if not ((steps > 0).all() or (steps < 0).all()):
+        raise Wrong(
+            "That ignores the gauge, but some narrow pair scores as a wide one does: a sine is the same at "
+            "30° and at 150°. Find a number that keeps rising, or falling, all the way to 180°."
+        )
     return "Each angle depends on the gauge, but it cancels between the two. Lesson 9 is built on this."

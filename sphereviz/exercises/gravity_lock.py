@@ -26,7 +26,7 @@ def _commonest(labels: np.ndarray, groups: np.ndarray, classes: int) -> np.ndarr
     return counts[:, :classes].argmax(axis=1)[groups]
 
 
-@check
+@check("Loop over the bands. np.bincount(...).argmax() is the commonest value.")
 def blind_guess(f: Callable[..., Any]) -> str:
     """Exercise 7.1: the commonest class of each band of latitude."""
     classes, none = len(so3.INDOOR_CLASSES), so3.UNLABELLED
@@ -52,11 +52,11 @@ def blind_guess(f: Callable[..., Any]) -> str:
     level, turned = (so3.mean_iou(np.broadcast_to(guess, t.shape), t, classes) for t in (unseen, flipped))
     return (
         f"Without seeing one pixel, it scores about {5 * round(level / 5)} mIoU on unseen level rooms, and "
-        f"about {5 * round(turned / 5)} upside down. Keep the first figure in mind as the networks train."
+        f"about {5 * round(turned / 5)} upside down, on those three classes."
     )
 
 
-@check
+@check("z[:, idx_img] turns the logits, and .detach() is stopgrad.")
 def consistency(f: Callable[..., Any]) -> str:
     """Exercise 7.2: Eq. 19, with the target of Eq. 18."""
     generator = torch.Generator().manual_seed(0)

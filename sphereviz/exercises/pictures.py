@@ -10,7 +10,7 @@ from so3uformer import geometry
 from .verdict import Wrong, check, expect, numbers
 
 
-@check
+@check("Find φ from the row and θ from the column, half a pixel in, and put them into the formula for p.")
 def direction(answer: Callable[[int, int, int], Any]) -> str:
     for row, column, height in [(1, 2, 8), (6, 13, 8), (20, 5, 32)]:
         truth = geometry.pixel_directions(height)[row, column]
@@ -31,7 +31,7 @@ def direction(answer: Callable[[int, int, int], Any]) -> str:
     return "That is what so3.pixel_directions computes for every pixel."
 
 
-@check
+@check("It is the area of the sphere times a weighted mean.")
 def integral(answer: Callable[[np.ndarray, np.ndarray], Any]) -> str:
     for rank in (2, 3):
         sphere = geometry.icosphere(rank)
@@ -47,7 +47,7 @@ def integral(answer: Callable[[np.ndarray, np.ndarray], Any]) -> str:
     return "A bump whose true integral is 1 comes out very close to it."
 
 
-@check
+@check("`a, b, c = points[faces.T]` gives all corners at once. Hand each triangle's area to its three nodes.")
 def area_weights(answer: Callable[[np.ndarray, np.ndarray], Any]) -> str:
     sphere = geometry.icosphere(2)
     given = numbers(answer(sphere.points, sphere.faces.copy()), (len(sphere),))

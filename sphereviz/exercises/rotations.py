@@ -10,7 +10,9 @@ from so3uformer import geometry
 from .verdict import Wrong, check, expect, numbers
 
 
-@check
+@check(
+    "First find where every node reads from, (L, 3). One matrix product then compares those with all nodes."
+)
 def rotate(answer: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> str:
     points = geometry.icosphere(2).points
     x = np.random.default_rng(0).random((len(points), 2))
@@ -29,7 +31,7 @@ def rotate(answer: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> str:
     return "so3.rotate_nodes gives the same, without comparing every pair of nodes."
 
 
-@check
+@check("Compute both routes, subtract, and use np.linalg.norm twice.")
 def error(answer: Callable[[Any, np.ndarray, Any], Any]) -> str:
     f, turn = geometry.filters.shade_by_latitude, geometry.yaw_pitch_roll(20, 50, 10)
     x = np.random.default_rng(0).random((geometry.node_count(2), 3))
@@ -49,7 +51,7 @@ def error(answer: Callable[[Any, np.ndarray, Any], Any]) -> str:
     return "That is the .error of so3.equivariance_error."
 
 
-@check
+@check("What should be uniform is the height of the new up, and not its angle.")
 def random_tilts(answer: Callable[[int, np.random.Generator], Any]) -> str:
     count = 20_000
     tilts = np.sort(numbers(answer(count, np.random.default_rng(0)), (count,)))

@@ -17,7 +17,7 @@ def _field() -> np.ndarray:
     return np.random.default_rng(0).normal(size=geometry.node_count(_RANK))
 
 
-@check
+@check("Two calls of np.bincount: one above the line of Eq. 15, and one below.")
 def pool(answer: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> str:
     fine, x = geometry.icosphere(_RANK), _field()
 
@@ -33,10 +33,10 @@ def pool(answer: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> str:
     }
     hint = "For each parent, add up ω·x over its children, and divide by the sum of their ω."
     expect(pooled(x.copy()), geometry.area_pool(_RANK) @ x, hint, mistakes)
-    return "That is geometry.area_pool."
+    return "That is the geodesic design's pooling."
 
 
-@check
+@check("Write a helper that adds any values up by family, with halves. Use it on ω·x and on ω.")
 def shared_pool(answer: Callable[[np.ndarray, np.ndarray, np.ndarray, int], Any]) -> str:
     fine, x = geometry.icosphere(_RANK), _field()
     count, omega = len(fine.coarser), fine.area_weights
@@ -65,10 +65,10 @@ def shared_pool(answer: Callable[[np.ndarray, np.ndarray, np.ndarray, int], Any]
         "It is symmetric, but the shares are off: all of a coarse node's own ω, and half of each midpoint's."
     )
     expect(pooled(x), geometry.symmetric_pool(_RANK) @ x, hint, mistakes)
-    return "That is geometry.symmetric_pool, and it passes the exact test."
+    return "That is the symmetric design's pooling, and it passes the exact test."
 
 
-@check
+@check("Work out the bell at each distance, and make the results sum to 1.")
 def lifting_weights(answer: Callable[[np.ndarray, float], Any]) -> str:
     distances = np.array([0.05, 0.1, 0.2, 0.3])
     for sigma in (0.1, 0.4):

@@ -10,7 +10,7 @@ import so3uformer as so3
 from .verdict import Wrong, check, expect, numbers
 
 
-@check
+@check("Multiply the moments so that their factors of exp(−iγ) cancel. A conjugate flips a sign.")
 def invariant(f: Callable[..., Any]) -> str:
     """Exercise 9.1: any real function of g¹ and g² that sees their relative angle, and not the frame."""
     rng = np.random.default_rng(0)
@@ -37,7 +37,7 @@ def invariant(f: Callable[..., Any]) -> str:
     )
 
 
-@check
+@check("m is one matrix product with the points. Then divide by the square root.")
 def inferred_up(f: Callable[..., Any]) -> str:
     """Exercise 9.2: û = m / √(|m|² + ε²), with m the area-weighted mean of v·p."""
     sphere, epsilon = so3.icosphere(2), 0.05

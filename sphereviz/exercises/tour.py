@@ -14,7 +14,7 @@ from .verdict import Wrong, check
 _SURFACES = ("floor", "wall", "ceiling")
 
 
-@check
+@check("Drag the demo's three sliders to their ends, and see which of them tip the room over.")
 def upside_down(answer: Callable[[], Any]) -> str:
     rotation = answer()
     if not isinstance(rotation, Rotation) and np.shape(rotation) != (3, 3):
@@ -29,7 +29,7 @@ def upside_down(answer: Callable[[], Any]) -> str:
     return "Half a turn about any horizontal axis does it."
 
 
-@check
+@check("Two thresholds on z are enough. Try the same distance above and below the horizon.")
 def blind_guess(answer: Callable[[float], str]) -> str:
     rooms = so3.Rooms(8, rank=3, max_tilt=0, split="test")
     guesses = [answer(z) for z in so3.icosphere(rooms.rank).points[:, 2].tolist()]

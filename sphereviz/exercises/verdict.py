@@ -5,13 +5,14 @@ import html
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, ParamSpec
+from typing import Any, Literal
 
 import numpy as np
 
 from so3uformer.geometry.arrays import as_numpy
 
-P = ParamSpec("P")
+from .libraries import Answer, in_either_library
+
 _LOOKS = {
     "right": ("✓ Right.", "#2e9e5b"),
     "wrong": ("✗ Not yet.", "#d9534f"),
@@ -42,24 +43,27 @@ class Verdict:
         return f'<div style="{style}"><b>{heading}</b> {html.escape(self.message)}</div>'
 
 
-def check(judge: Callable[P, str]) -> Callable[P, Verdict]:
+def check(hint: str) -> Callable[[Callable[[Answer], str]], Callable[[Answer], Verdict]]:
     """Makes a check of a function that raises `Wrong`, or returns what a right answer has shown.
 
-    No error escapes, so a notebook with unfinished exercises still runs to its end.
+    No error escapes, so a notebook with unfinished exercises still runs to its end. `hint` is for a blank.
     """
 
-    @functools.wraps(judge)
-    def verdict(*args: P.args, **kwargs: P.kwargs) -> Verdict:
-        try:
-            return Verdict("right", judge(*args, **kwargs))
-        except Wrong as wrong:
-            return Verdict("wrong", str(wrong))
-        except NotImplementedError:
-            return Verdict("blank", "Replace the `raise` line with your code, and run this cell again.")
-        except Exception as error:
-            return Verdict("wrong", _explain(error))
+    def decorate(judge: Callable[[Answer], str]) -> Callable[[Answer], Verdict]:
+        @functools.wraps(judge)
+        def verdict(answer: Answer) -> Verdict:
+            try:
+                return Verdict("right", judge(in_either_library(answer)))
+            except Wrong as wrong:
+                return Verdict("wrong", str(wrong))
+            except NotImplementedError:
+                return Verdict("blank", f"Replace the `raise` line with your code. Hint: {hint}")
+            except Exception as error:
+                return Verdict("wrong", _explain(error))
 
-    return verdict
+        return verdict
+
+    return decorate
 
 
 def _explain(error: Exception) -> str:

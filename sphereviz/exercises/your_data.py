@@ -13,7 +13,7 @@ from .verdict import Wrong, check, expect, numbers
 _Z = np.array([0.0, 0.0, 1.0])
 
 
-@check
+@check("The axis is a cross product, and the angle comes from a dot product.")
 def levelling(f: Callable[..., Any]) -> str:
     """Exercise 10.1: any rotation that takes up to +z."""
     for up in np.array([[0.36, 0.48, 0.8], [-0.6, 0, 0.8], [0.48, -0.64, -0.6]]):
@@ -34,7 +34,7 @@ def levelling(f: Callable[..., Any]) -> str:
     return "Any yaw after yours would do as well: up fixes only two of a rotation's three degrees of freedom."
 
 
-@check
+@check("Compare every pixel with every palette colour at once, by broadcasting to (H, W, classes, 3).")
 def mask_ids(f: Callable[..., Any]) -> str:
     """Exercise 10.2: exact palette colours become ids, and every other colour is unlabelled."""
     palette = np.array([[255, 0, 0], [0, 255, 0], [255, 255, 0], [0, 0, 0]], np.uint8)
@@ -56,7 +56,7 @@ def mask_ids(f: Callable[..., Any]) -> str:
     return "Save that as a PNG, pass ignore=255, and the doubtful pixels count in no loss or score."
 
 
-@check
+@check("The distance from the equator is set by |z|. Which entry says where the z axis goes?")
 def keeps_climate(f: Callable[..., Any]) -> str:
     """Exercise 10.3: the symmetries that keep |z|."""
     spin, tilt = so3.yaw_pitch_roll(yaw=50).as_matrix(), so3.yaw_pitch_roll(pitch=10).as_matrix()

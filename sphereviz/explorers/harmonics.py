@@ -89,7 +89,7 @@ class Harmonics(TurningExplorer):
             wide * np.array([-1, 1, 1, -1, -1]), self.degree + np.array([-0.5, -0.5, 0.5, 0.5, -0.5]), "ink"
         )
         return Chart(
-            [Cells(m, l, self.coefficients, abs(before[1:]).max()), outline],
+            [Cells(m, l, self.coefficients, float(abs(before[1:]).max())), outline],
             "The coefficients",
             x_label="order m",
             y_label="degree l",

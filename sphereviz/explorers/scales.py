@@ -25,7 +25,7 @@ from .looking import BUNDLED
 
 _TOP_RANK = 6
 _PAGES = {"Parents": "parents", "Pool and lift": "resampling", "In a model": "features"}
-_SAMPLINGS = {"Baseline": "midpoint", "Paper": "geodesic", "Symmetric": "symmetric"}
+_SAMPLINGS = {"Midpoint": "midpoint", "Geodesic": "geodesic", "Symmetric": "symmetric"}
 _HINTS = {
     "parents": "Pooling gives each fine node to its nearest coarse node. Click a grey cell: which is that?",
     "resampling": "Send a picture down a rank and back. Slide σ, and compare the three designs.",
@@ -137,8 +137,8 @@ class Scales(Explorer):
     def _resampling_message(self, weights: np.ndarray) -> str:
         if self.sampling == "midpoint":
             return (
-                "The baseline keeps every fourth node unfiltered, so fine detail aliases. Midpoints are "
-                "lifted as the mean of two ends."
+                "This design, the baseline's, keeps every fourth node unfiltered, so fine detail aliases. "
+                "Midpoints are lifted as the mean of two ends."
             )
         if self.sampling == "symmetric":
             return (

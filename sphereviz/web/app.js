@@ -27,6 +27,8 @@ export class App {
   panels = [];
   controls = [];
   request = 0;
+  /** How many times taller than they ask its pictures may be, where there is room. */
+  grow = 1;
   /** Scroll its first picture into view, if the pane cuts it off. */
   revealsItself = false;
   /** @type {GlobePanel} The globe that was last dragged. */
@@ -138,7 +140,12 @@ export class App {
 
     screen.apply();
     const room = screen.isOn ? innerHeight / screen.zoom : this.paneHeight() - MARGIN;
-    const space = { view: session.view, width: this.parts.rows.clientWidth, room, grow: screen.isOn ? 2 : 1 };
+    const space = {
+      view: session.view,
+      width: this.parts.rows.clientWidth,
+      room,
+      grow: screen.isOn ? 2 : this.grow,
+    };
     if (!space.width) return;
     const cells = this.panels.map((row) => row.cells);
     if (isNew || JSON.stringify(space) !== JSON.stringify(this.space)) this.layout.arrange(cells, space);

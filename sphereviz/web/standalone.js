@@ -19,8 +19,14 @@ export function mount(session) {
   addEventListener("message", ({ source, data }) => {
     if (source !== parent || !data?.sphereviz) return;
     room = data.room;
+    app.grow = data.grow ?? 1;
     setTheme(data.dark);
     app.invalidate();
+  });
+  // A presenter's clicker sends these, also after a globe has taken the focus.
+  addEventListener("keydown", ({ key, target }) => {
+    if (key.startsWith("Page") || !(target instanceof HTMLInputElement))
+      parent.postMessage({ spherevizKey: key }, "*");
   });
   if (window !== parent) new ResizeObserver(tell).observe(main);
 }

@@ -1,12 +1,15 @@
-"""The usual mistakes in lessons 0 to 6, each made by editing the solution, get their own explanation."""
+"""The usual mistakes, each made by editing the solution, get their own explanation."""
 
 from functools import cache
 
 import jupytext
+import numpy as np
 import pytest
+import torch
+from scipy.special import softmax
 
 from sphereviz import course
-from sphereviz.exercises import pictures
+from sphereviz.exercises import attention, gauge_pooling, gauges, harmonics, pictures
 from tests.course.test_lessons import tagged, verdict
 
 MISTAKES = [
@@ -44,7 +47,7 @@ MISTAKES = [
     ("4.2", "range(0,", "range(n,", "Mode 0"),
     ("4.2", "order + 1", "order", "including the order"),
     ("4.2", "+ 1, n", "+ 1", "cancels"),
-    ("4.3", "(len(table) - 1)\n", "len(table)\n", "B − 1 gaps"),
+    ("4.3", "(len(table) - 1)\n", "len(table)\n", "T − 1 gaps"),
     ("4.3", "min(below + 1, len(table) - 1)", "below + 1", "Eq. 11"),
     ("4.3", "(1 - eta) * table[below] + eta", "eta * table[below] + (1 - eta)", "swapped"),
     ("5.1", ".clamp(max=np.log(100))", "", "caps it"),
@@ -65,6 +68,37 @@ MISTAKES = [
     ("6.3", " / bell.sum()", "", "Normalise"),
     ("6.3", "2 * sigma", "sigma", "too narrow"),
     ("6.3", "-(distances", "(distances", "minus sign"),
+    ("3.3", "np.cos", "np.sin", "30° and at 150°"),
+    ("12.1", "[3, 1, 2]", "[1, 2, 3]", "order of the harmonics"),
+    ("12.1", " / np.linalg.norm(towards)", "", "length 1"),
+    ("12.2", "D @", "D.T @", "opposite way"),
+    ("12.3", "np.sum(", "np.mean(", "mean over the orders"),
+    ("12.3", "] ** 2)", "]) ** 2", "Square first"),
+    ("13.1", "(omega * x)", "x", "alike"),
+    ("13.1", "np.clip(points @ points.T, -1, 1)", "1.1 * points @ points.T", "NaN"),
+    ("13.2", "2 * np.arange(len(gains)) + 1", "len(gains)", "not equally long"),
+    ("14.1", "so3.nn.AreaMean(2)", "nn.Flatten(), nn.Linear(162 * 16, 16)", "each node"),
+    ("14.1", "*layers", "nn.Linear(1, 16), nn.GELU(), so3.nn.AreaMean(3)", "blind"),
+    ("14.2", ".imag", ".real", "left from right"),
+    ("14.2", "np.conj(a)", "a", "changes with the gauge"),
+    ("15.1", "T.inv()", "T", "twice"),
+    ("15.2", "[:, 0]", "[:, 2]", "least"),
+    ("15.2", "[:, 0]", "[0]", "columns"),
+]
+IN_THE_OTHER_LIBRARY = [
+    (gauge_pooling.survivors, lambda order, n: torch.arange(0, order + 1, n)),
+    (
+        gauge_pooling.pool,
+        lambda g, a, n: torch.stack([g(a - 2 * torch.pi * r / n) for r in range(n)]).mean(0),
+    ),
+    (gauges.opening, lambda alpha, beta: torch.cos(alpha - beta)),
+    (gauges.direction, lambda p, q: torch.nn.functional.normalize(q - q.dot(p) * p, dim=0)),
+    (pictures.integral, lambda values, weights: 4 * torch.pi * torch.mean(values * weights)),
+    (harmonics.turn, lambda c, blocks: torch.block_diag(*blocks) @ c),
+    (
+        attention.attention_weights,
+        lambda s, row, w: softmax(np.where(row < 0, -np.inf, s + np.log(w[row].copy()))),
+    ),
 ]
 
 
@@ -97,6 +131,11 @@ def test_a_mistake_is_explained(exercise, right, wrong, explanation):
 def test_a_broken_answer_gets_a_verdict_not_a_traceback(answer, explanation):
     result = pictures.integral(answer)
     assert not result and explanation in result.message
+
+
+@pytest.mark.parametrize(("check", "answer"), IN_THE_OTHER_LIBRARY)
+def test_numpy_and_torch_are_both_right(check, answer):
+    assert check(answer).status == "right"
 
 
 def test_an_error_message_stays_text():

@@ -14,14 +14,11 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from sphereviz import course
+from sphereviz.lessons import tagged
 from tests.test_layers import imports
 
 SCRIPTS = sorted(course.NOTEBOOKS.glob("[0-9]*.py"))
 each_lesson = pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
-
-
-def tagged(notebook, tag):
-    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", ())]
 
 
 def verdict(cell, names):
@@ -33,7 +30,7 @@ def verdict(cell, names):
 
 
 def test_the_course_is_whole():
-    assert [int(script.name[:2]) for script in SCRIPTS] == list(range(12))
+    assert [int(script.name[:2]) for script in SCRIPTS] == list(range(16))
     assert sorted(course.NOTEBOOKS.glob("*.ipynb")) == [script.with_suffix(".ipynb") for script in SCRIPTS]
 
 
@@ -66,8 +63,43 @@ def test_it_is_laid_out_as_a_lesson(script):
     )
     prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     assert "**Predict.**" in prose and "**Sources.**" in prose
-    assert all((script.parent / link).is_file() for link in re.findall(r"\]\((\w+\.ipynb)\)", prose))
+    assert all((script.parent / link).is_file() for link in re.findall(r"\]\((\w+\.(?:ipynb|md))\)", prose))
     assert not re.search(r"(\.|import )_[a-z]", "\n".join(c.source for c in notebook.cells if "outputs" in c))
+
+
+@each_lesson
+def test_a_student_answers_first_and_then_sees_why(script):
+    is_open = False
+    for cell in jupytext.read(script).cells:
+        if cell.source.startswith("<details><summary><b>Why"):
+            assert is_open
+            is_open = False
+        elif "**Predict.**" in cell.source:
+            options = cell.source.count("<details>")
+            assert (
+                not is_open
+                and options >= 2
+                and cell.source.count("✓") == options - cell.source.count("✗") == 1
+            )
+            is_open = True
+        elif is_open and re.search(r"^ *assert ", cell.source, re.MULTILINE):
+            assert cell.metadata.jupyter["source_hidden"], cell.source
+    assert not is_open
+
+
+@each_lesson
+def test_every_assert_says_what_it_means_and_every_symbol_can_be_drawn(script):
+    source = script.read_text(encoding="utf-8")
+    assert all(node.msg for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Assert))
+    assert not re.findall(r"\\math(?:cal|bf)", source)  # Chromium's MathML has neither
+
+
+def test_each_blank_has_its_own_hint():
+    hints = []
+    for notebook in map(jupytext.read, SCRIPTS):
+        exec(tagged(notebook, "setup")[0].source, names := {})
+        hints += [verdict(course.blank(cell.source), names).message for cell in tagged(notebook, "exercise")]
+    assert len(set(hints)) == len(hints) > 35
 
 
 @each_lesson

@@ -32,7 +32,13 @@ def test_a_students_work_is_kept(opened, tmp_path, capsys):
     (tmp_path / "01_pictures.ipynb").write_text("my answers")
     assert main(["lab", ".", "--student"]) == 0
     assert (tmp_path / "01_pictures.ipynb").read_text() == "my answers"
-    assert not (tmp_path / "01_pictures.py").exists() and "not been blanked" in capsys.readouterr().out
+    assert not (tmp_path / "01_pictures.py").exists()
+    assert main(["lab", ".", "--student"]) == 0 and "solutions" not in capsys.readouterr().out
+
+
+def test_copying_alone_starts_nothing_and_a_folder_with_solutions_is_not_for_students(opened, capsys):
+    assert main(["lab", "mine", "--copy-only"]) == main(["lab", "--student", "--copy-only", "mine"]) == 0
+    assert not opened and "16 of those hold their solutions" in capsys.readouterr().out
 
 
 def test_blanking_keeps_what_lies_between_solutions():

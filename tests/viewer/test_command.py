@@ -17,6 +17,7 @@ def lessons(tmp_path, monkeypatch):
     source.mkdir()
     for name in ("00_tour.ipynb", "00_tour.py", "01_pictures.ipynb", "01_pictures.py"):
         (source / name).write_text(nbformat.writes(nbformat.v4.new_notebook()))
+    (source / course.GLOSSARY).touch()
     monkeypatch.setattr(course, "NOTEBOOKS", source)
     return source
 

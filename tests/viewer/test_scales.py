@@ -54,7 +54,7 @@ def test_in_jupyterlab(lab):
     card.click(0, 0.8, 0.3)
     assert card.text("message").startswith(f"Node {lab.value('w.node')} ")
     card.press("Pool and lift")
-    card.press("Paper")
+    card.press("Geodesic")
     boxy = card.pixels(2)
     card.slide("σ, radians", 0.03)
     assert abs(card.pixels(2) - boxy).mean() > 1
