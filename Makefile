@@ -16,7 +16,7 @@ site: setup  ## The course, the live demo and the manual, in site/. REPOSITORY=h
 	$(BIN)/python -m scripts.site $(if $(REPOSITORY),--repository '$(REPOSITORY)')
 
 bench: setup  ## Every CPU benchmark. Keep the machine quiet meanwhile.
-	for name in model steps upright layers geometry rooms inputs viewer interfaces; do \
+	for name in model steps upright layers geometry rooms inputs viewer live interfaces; do \
 		$(BIN)/python -m benchmarks.$$name || exit; \
 	done
 

@@ -36,9 +36,9 @@ def milliseconds(call: Callable[[], object], repeat: int = 5) -> float:
     return 1000 * min(timeit.repeat(call, number=1, repeat=repeat))
 
 
-def compare(work: str, ours: float, peer: str, theirs: float, target: int) -> None:
+def compare(work: str, ours: float, peer: str, theirs: float) -> None:
     print(
-        f"{work}: {ours:.1f} ms; {peer}: {theirs:.1f} ms; {theirs / ours:.1f} times faster (target {target})"
+        f"{work}: {ours:.1f} ms; {peer}: {theirs:.1f} ms; {theirs / ours:.1f} times faster"
     )
 
 
@@ -51,7 +51,7 @@ def against_a_tree() -> None:
 
     np.testing.assert_array_equal(g.rotation_map(7, TURN), search())
     ours = milliseconds(partial(g.rotation_map, 7, TURN))
-    compare("rotation_map, rank 7", ours, "prebuilt cKDTree on as many threads", milliseconds(search), 4)
+    compare("rotation_map, rank 7", ours, "prebuilt cKDTree on as many threads", milliseconds(search))
 
 
 def against_pyequilib() -> None:
@@ -67,7 +67,7 @@ def against_pyequilib() -> None:
         (milliseconds(partial(equi2equi, source, angles)), name)
         for name, source in (("NumPy", planes), ("torch", torch.from_numpy(planes)))
     )
-    compare("rotate_equirect, 2048×1024", ours, f"pyequilib on {back_end}", theirs, 2)
+    compare("rotate_equirect, 2048×1024", ours, f"pyequilib on {back_end}", theirs)
 
 
 def cold_start() -> None:

@@ -67,13 +67,13 @@ def commands(work: Path, model: str) -> None:
         show(" ".join([*words, "--help"]), run(*COMMAND, *words, "--help", repeat=3)[0])
     show("segment 4096×2048, first run after installing", first, " (compiles the kernels)")
     one, _ = run(*segment, photo, repeat=5)
-    show("segment 4096×2048", one, " (target 2)")
+    show("segment 4096×2048", one)
     show("segment 4096×2048 --level", run(*segment, photo, "--level", repeat=3)[0])
     copies = [shutil.copy(photo, work / f"{n}.jpg") for n in range(11)]
     show("segment 4096×2048, each further photo", (run(*segment, *copies)[0] - one) / 10)
     for options in [], ["--level"]:
         elapsed, peak = run(*segment, huge, *options)
-        show(" ".join(["segment 16384×8192", *options]), elapsed, f"; {peak:.2f} GB (target 3)")
+        show(" ".join(["segment 16384×8192", *options]), elapsed, f"; {peak:.2f} GB")
 
     floor = seconds(lambda: decode(photo))
     for name, call in (
@@ -118,7 +118,7 @@ def loading_against_a_step(work: Path) -> None:
     x = so3.normalise(next(iter(loader)).rgb)
     step = seconds(lambda: model(x).square().mean().backward())
     print(
-        f"loading a batch of 8: {1000 * load:.1f} ms, {load / step:.3f} of a tiny model's step (target 0.1)"
+        f"loading a batch of 8: {1000 * load:.1f} ms, {load / step:.3f} of a tiny model's step"
     )
 
 

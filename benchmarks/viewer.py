@@ -19,6 +19,10 @@ EXPLORERS = {
     "attention": ("attention()", "w.node = 50 * i"),
     "scales": ("scales(page='resampling')", "w.sigma = 0.05 * (i + 1)"),
     "rotation": ("rotation()", "w.roll = 10 * i + 5"),
+    "upright": ("upright()", "w.roll = 10 * i + 5"),
+    "digits": ("digits()", "w.roll = 10 * i + 5"),
+    "harmonics": ("harmonics()", "w.roll = 10 * i + 5"),
+    "convolution": ("convolution()", "w.width = 11 + i"),
     "equivariance": ("equivariance()", "w.roll = 10 * i + 5"),
     "training": ("training(run)", "w(run)"),
 }

@@ -1,13 +1,17 @@
 // Joins sphereviz/web into the scripts of sphereviz/static, which are committed so that users need no Node.
-// With --check it writes nothing, and fails if one is out of date.
+// With --check it writes nothing, and fails if one is out of date. With --live FOLDER it builds the
+// scripts of the site's live pages there instead.
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
+const [mode, folder = "sphereviz/static"] = process.argv.slice(2);
+const entries =
+  mode === "--live"
+    ? ["live/page.js", "live/worker.js"]
+    : ["widget.js", "page.js", "style.css", "deck.js", "deck.css"];
 const { outputFiles } = await build({
-  entryPoints: ["widget.js", "page.js", "style.css", "deck.js", "deck.css"].map(
-    (name) => `sphereviz/web/${name}`,
-  ),
-  outdir: "sphereviz/static",
+  entryPoints: entries.map((name) => `sphereviz/web/${name}`),
+  outdir: folder,
   bundle: true,
   minify: true,
   format: "esm",
@@ -15,8 +19,8 @@ const { outputFiles } = await build({
   banner: { js: "// Built from sphereviz/web by `npm run build`." },
 });
 
-mkdirSync("sphereviz/static", { recursive: true });
+mkdirSync(folder, { recursive: true });
 for (const { path, text } of outputFiles) {
-  if (!process.argv.includes("--check")) writeFileSync(path, text);
+  if (mode !== "--check") writeFileSync(path, text);
   else if (readFileSync(path, "utf8") !== text) throw new Error(`${path} is out of date: npm run build`);
 }

@@ -27,24 +27,28 @@ def checked_page(path: Path) -> Path:
 def write_page(path: Path, drawing: Drawing, states: Callable[[], Iterable[Changes]]) -> Path:
     """Writes the present frame and those of `states`. Users' text is in base64, so is never markup."""
     checked_page(path)
-    content, blobs = _record(drawing, [{}, *states()])
-    index = json.dumps({**content, "sizes": {name: len(data) for name, data in blobs.items()}})
-    packed = gzip.compress(b"".join([index.encode(), b"\n", *blobs.values()]), compresslevel=6, mtime=0)
-    page = string.Template((assets.WEB / "page.html").read_text(encoding="utf-8")).substitute(
-        title=html.escape(drawing.title or "sphereviz"),
-        style=assets.built("style.css"),
-        script=assets.built("page.js"),
-        data=base64.b64encode(packed).decode(),
-    )
-    write_whole(path, page.encode())
+    blobs = Blobs()
+    content = _record(drawing, [{}, *states()], blobs)
+    write_whole(path, page_of(drawing.title or "sphereviz", assets.built("page.js"), content, blobs).encode())
     return path
 
 
-def _record(drawing: Drawing, states: list[Changes]) -> tuple[dict[str, Any], Blobs]:
-    start, blobs = drawing.state, Blobs()
+def page_of(title: str, script: str, content: dict[str, Any], blobs: Blobs) -> str:
+    index = json.dumps({**content, "sizes": {name: len(data) for name, data in blobs.items()}})
+    packed = gzip.compress(b"".join([index.encode(), b"\n", *blobs.values()]), compresslevel=6, mtime=0)
+    return string.Template((assets.WEB / "page.html").read_text(encoding="utf-8")).substitute(
+        title=html.escape(title),
+        style=assets.built("style.css"),
+        script=script,
+        data=base64.b64encode(packed).decode(),
+    )
+
+
+def _record(drawing: Drawing, states: list[Changes], blobs: Blobs) -> dict[str, Any]:
+    start = drawing.state
     distinct = {_key(start | dict(changes)): changes for changes in states}
     frames = [encode_frame(shot.frame, drawing, blobs) for shot in drawing.visit(distinct.values())]
-    return {"frames": frames, "view": drawing.view, "camera": drawing.camera}, blobs
+    return {"frames": frames, "view": drawing.view, "camera": drawing.camera}
 
 
 def _key(state: dict[str, Any]) -> str:

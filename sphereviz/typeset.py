@@ -13,6 +13,8 @@ from nbformat import NotebookNode
 def mathml(latex: str, display: bool) -> str:
     """Browsers draw MathML themselves."""
     latex = re.sub(r"\\(sin|cos|arccos|exp|log|det)(?![a-z(])", r"\\,\g<0>\\,", latex)  # TeX's own spacing
+    # Chromium ignores MathML's own way to ask for a style of letter, so use the letters of that style.
+    latex = re.sub(r"(\\math(?:cal|bf|bb)) +(\w)", r"\1{\2}", latex)
     return convert(latex, display="block" if display else "inline")
 
 

@@ -1,11 +1,12 @@
 name: site
 
-# Set the repository's Pages source to "GitHub Actions", and then run this from the Actions tab.
+# Run this from the Actions tab. It replaces the branch gh-pages, which Pages serves once it is chosen under
+# Settings, Pages. It is a branch because Colab opens notebooks only from a repository.
 on:
   workflow_dispatch:
 
 permissions:
-  contents: read
+  contents: write
 
 concurrency: pages
 
@@ -22,19 +23,9 @@ jobs:
         with:
           node-version-file: package.json
       - run: make site REPOSITORY="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
-      - uses: actions/upload-pages-artifact@v4
-        with:
-          path: site
-
-  deploy:
-    needs: build
-    runs-on: ubuntu-latest
-    permissions:
-      pages: write
-      id-token: write
-    environment:
-      name: github-pages
-      url: ${{ steps.pages.outputs.page_url }}
-    steps:
-      - id: pages
-        uses: actions/deploy-pages@v4
+      - run: |
+          git switch --orphan gh-pages-new
+          git --work-tree site add --all --force
+          git -c user.name="$GITHUB_ACTOR" -c user.email="$GITHUB_ACTOR@users.noreply.github.com" \
+            commit --quiet --message "The site at $GITHUB_SHA"
+          git push --force origin HEAD:gh-pages

@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import is_dataclass
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CoercionError, CycloptsError
 
 INTERRUPTED = 130
 _TORCH_IS_FULL = ("can't allocate memory", "not enough memory", "out of memory")
@@ -16,7 +17,7 @@ def run(app: App, arguments: Sequence[str] | None) -> int:
         return app(arguments, print_error=False, exit_on_error=False, result_action="return_value") or 0
     except (CycloptsError, ValueError, OSError) as error:
         report(error, app.name[0])
-        return 2 if isinstance(error, CycloptsError) else 1
+        return 2 if isinstance(error, CycloptsError) and not _is_refused_value(error) else 1
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and not any(words in str(error) for words in _TORCH_IS_FULL):
             raise
@@ -25,6 +26,11 @@ def run(app: App, arguments: Sequence[str] | None) -> int:
     except KeyboardInterrupt:
         print(f"{app.name[0]}: interrupted", file=sys.stderr)
         return INTERRUPTED
+
+
+def _is_refused_value(error: CycloptsError) -> bool:
+    """Whether the words parsed, and a group of options then refused what they say."""
+    return isinstance(error, CoercionError) and is_dataclass(error.target_type)
 
 
 def report(error: Exception, program: str = "so3uformer") -> None:

@@ -127,7 +127,7 @@ def draw_strokes(segments: Float[Tensor, "n 2 2"]) -> Float[Tensor, "28 28"]:
     Each segment runs between two places (column, row), in any unit.
     """
     ends = segments.flatten(0, 1)
-    segments = segments * (_BOX - _PEN) / (ends.amax(dim=0) - ends.amin(dim=0)).amax().clamp(min=1e-3)
+    segments = segments * (_BOX - _PEN) / (ends.amax(dim=0) - ends.amin(dim=0)).max().clamp(min=1e-3)
     starts, steps = segments[:, 0], segments[:, 1] - segments[:, 0]
     lengths = (steps.square().sum(dim=1, keepdim=True) + 1e-6).sqrt()
     centre = (lengths * (starts + steps / 2)).sum(dim=0) / lengths.sum()

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from PIL.ImageFile import ImageFile
 
 from ..geometry import MAX_PIXELS
@@ -23,6 +23,7 @@ EXPLAINED = (".insp", ".hdr", ".exr")
 """Those of panoramas that are refused, with advice."""
 KINDS = "JPEG, PNG, WebP, TIFF, HEIC or AVIF"
 TONE_MAP = "tone-map it, for example in darktable or GIMP, and export a JPEG or PNG"
+EXIF_GROUPS = ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF")
 _BY_FIRST_BYTES = {
     (b"#?",): f"is a Radiance HDR picture; {TONE_MAP}",
@@ -51,12 +52,12 @@ def decode(source: Source, prepare: Callable[[ImageFile], object] | None = None)
             with _without_pillows_limit():  # only the header is read here; our refusal below gives the size
                 image = Image.open(file, formats=_FORMATS)
                 frames = _frames(image)
-                if image.format == "TIFF" and image.width * image.height <= MAX_PIXELS:
-                    image.load_prepare()  # which consults the limit again
             if prepare:
                 prepare(image)
             if image.width * image.height <= MAX_PIXELS:
                 ImageOps.exif_transpose(image, in_place=True)  # which decodes it
+            for group in EXIF_GROUPS:  # a TIFF reads these from the file, which is about to close
+                image.getexif().get_ifd(group)
         except UnidentifiedImageError:
             file.seek(0)
             raise ValueError(f"{name} {_what_it_is(file.read(4))}") from None

@@ -118,5 +118,8 @@ def _on_whole_sphere(image: Image.Image, fov: float | None, name: StrPath) -> Im
     elif shown := tags.shown():
         invalidate(photo, np.asarray(ImageChops.invert(shown.resize(photo.size))))
     converted = in_srgb(photo, tags.icc)
-    converted.info = {_ORIGIN: Origin(tags, placement, None if converted is photo else photo)}
+    origin = Origin(tags, placement, None if converted is photo else photo)
+    if converted.format == "WEBP":  # Pillow's reader of these needs the `info` that it wrote
+        converted = converted.copy()
+    converted.info = {_ORIGIN: origin}
     return converted

@@ -11,6 +11,7 @@ from xml.parsers.expat import ExpatError
 
 from PIL import ExifTags, Image
 
+from .files import EXIF_GROUPS
 from .colour import rgb_profile
 from .files import decode, encode
 
@@ -94,7 +95,7 @@ def _descriptive(old: Image.Exif) -> bytes:
     """Date, place, camera and author. A maker's note may hold the old tilt, for its own viewer to undo."""
     exif = Image.Exif()
     exif.update({tag: old[tag] for tag in _KEPT_EXIF if tag in old})
-    for group in ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo:
+    for group in EXIF_GROUPS:
         if kept := {tag: value for tag, value in old.get_ifd(group).items() if tag not in _STALE_EXIF}:
             exif[group] = kept
     return exif.tobytes()

@@ -5,10 +5,11 @@ import json
 import logging
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +17,9 @@ from torch import Tensor, nn
 from ..atomic import write_whole
 from ..geometry import node_count
 from .base import Model, as_model
+
+if TYPE_CHECKING:
+    import onnx
 
 
 class _Answer(nn.Module):
@@ -46,33 +50,48 @@ def export_onnx(model: nn.Module, path: str | os.PathLike[str]) -> Path:
     example = torch.full((2, node_count(network.config.rank), network.in_channels), 0.5)
     labels, logits, up = network.answer(example)
     names = ["logits", *["labels"] * (labels is not logits), *["up"] * (up is not None)]
+    graph = to_onnx(_Answer(network), {"x": example}, names, [{0: "batch"}])
+    graph.metadata_props.add(
+        key="so3uformer", value=json.dumps({"kind": network.kind, **json.loads(network.config.to_json())})
+    )
+    write_whole(path := Path(path).expanduser(), graph.SerializeToString())
+    return path
+
+
+def to_onnx(
+    module: nn.Module,
+    inputs: Mapping[str, Tensor],
+    outputs: Sequence[str],
+    free_axes: Sequence[Mapping[int, str] | None] | None = None,
+) -> "onnx.ModelProto":
+    """The graph of `module` in eval mode, from an example of each input. `free_axes` may have any length."""
+    import onnx
+
     with _quiet_exporter():
         program = torch.onnx.export(
-            _Answer(network).eval(),
-            (example,),
-            input_names=["x"],
-            output_names=names,
-            dynamic_shapes=[{0: "batch"}],
+            module.eval(),
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_shapes=free_axes and list(free_axes),
             verbose=False,
         )
     assert program is not None
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, which name this machine's folders
-    program.model.metadata_props["so3uformer"] = json.dumps(
-        {"kind": network.kind, **json.loads(network.config.to_json())}
-    )
-    write_whole(path := Path(path).expanduser(), program.model_proto.SerializeToString())
-    return path
+    onnx.checker.check_model(graph := program.model_proto)
+    return graph
 
 
 @contextmanager
 def _quiet_exporter() -> Iterator[None]:
     """It would warn of torch's own deprecations, and once for each table that two layers share."""
-    logger = logging.getLogger("torch.onnx")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
+    levels = {one: one.level for one in map(logging.getLogger, ("torch.onnx", "onnxscript", "onnx_ir"))}
+    for logger in levels:
+        logger.setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)

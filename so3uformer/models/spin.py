@@ -9,14 +9,12 @@ from torch import Tensor, nn
 
 from .. import limits
 from ..classes import DIGIT_CLASSES
-from ..nn import AreaMean, Bands, LayerNorm, Linear, SpinConv, SpinSizes, SpinStem
+from ..nn import AreaMean, LayerNorm, Linear, SpinConv, SpinSizes, SpinStem
 from ..tasks.base import Task
 from ..tasks.labels import Classification
 from .base import Model
 from .prediction import Output
 from .settings import Settings
-
-_BAND_SIZE = 0.3  # about that of a digit's ink
 
 
 @dataclass(frozen=True)
@@ -30,8 +28,6 @@ class SpinConfig(Settings):
     """The residual convolutions of each stage."""
     hidden: int = 64
     """The width of the readout."""
-    bands: int = 0
-    """The first layer also reads the input's harmonic degrees from 1 to this."""
     mirror: bool = False
     """Whether a mirrored picture must get the same answer."""
     in_channels: int = 1
@@ -74,9 +70,7 @@ class SpinNet(Model):
         super().__init__()
         self.config = config = config or SpinConfig()
         rank, widths, mirror = config.rank, config.widths, config.mirror
-        self.bands = Bands(rank, config.bands) if config.bands else None
-        self.stem = SpinStem(rank, config.in_channels * (1 + config.bands), widths[0], mirror=mirror)
-        self.layers = nn.ModuleList()
+        self.stem, self.layers = SpinStem(rank, config.in_channels, widths[0], mirror=mirror), nn.ModuleList()
         for s, (width, depth) in enumerate(zip(widths, config.depths, strict=True)):
             if s:
                 self.layers.append(SpinConv(rank - s, widths[s - 1], width, down=True, mirror=mirror))
@@ -87,10 +81,7 @@ class SpinNet(Model):
 
     def run(self, x: Float[Tensor, "batch nodes channels"], token_map: Tensor | None = None) -> Output:
         self.check_input(x)
-        x = self.stem.to_curve(2 * x.to(self.dtype))
-        if self.bands is not None:
-            x = torch.cat([x, _BAND_SIZE * self.bands(x, curve=True)], dim=2)
-        x = self.stem(x, curve=True)
+        x = self.stem(self.stem.to_curve(2 * x.to(self.dtype)), curve=True)
         for layer in self.layers:
             y = layer(x, curve=True)
             x = x + y if x.shape == y.shape else y

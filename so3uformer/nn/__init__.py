@@ -5,7 +5,6 @@ mesh's order.
 """
 
 from .attention import Attention, Block
-from .bands import Bands
 from .bias import ChartBias, GaugeBias
 from .convolution import SteeredConv, UprightConv
 from .dense import LayerNorm, Linear, SphereNorm
@@ -18,7 +17,6 @@ from .vertical import Vertical
 __all__ = [
     "AreaMean",
     "Attention",
-    "Bands",
     "Block",
     "ChartBias",
     "Direction",

@@ -43,7 +43,11 @@ class Previewer:
             return
         self._part = part
         with torch.random.fork_rng(devices=[]):  # a dataset or a module may draw numbers of its own
-            answers = [model.predict(x) for x in self._inputs()]
+            inputs = self._inputs()
+            try:
+                answers = [model.predict(x) for x in inputs]
+            except ValueError:  # one bad sample, which training would skip, must not end the run
+                return
         labels = np.stack([as_numpy(one.labels) for one in answers])
         logits = np.stack([[] if model.task.per_node else as_numpy(one.logits) for one in answers])
         self._write(f"{step}.npz", labels=labels, logits=logits)

@@ -10,6 +10,7 @@ import torch
 import traitlets
 from jaxtyping import Float
 from scipy.special import softmax
+from torch import Tensor
 
 import so3uformer as so3
 from so3uformer.datasets.digits import draw_strokes, on_the_plane, read_pictures
@@ -51,12 +52,12 @@ class DigitPad(TurningExplorer):
         super().__init__(**state)
 
     def draw(self) -> Frame:
-        image, turn = self._image(), FACING @ self.rotation.as_matrix()
-        inputs = {name: project(image, model.config.rank, turn) for name, model in self.models.items()}
+        image, turn = self._image(), self.rotation.as_matrix()
+        inputs = {name: _at_nodes(image, model.config.rank, turn) for name, model in self.models.items()}
         self.probabilities = {
             name: softmax(model.predict(inputs[name][:, None]).logits) for name, model in self.models.items()
         }
-        picture = ink(project(image, PICTURE_RANK, np.eye(3)))
+        picture = ink(_at_nodes(image, PICTURE_RANK, FACING.T))
         pen = [Polyline(stroke, width=6) for stroke in self.strokes if len(stroke) > 1]
         pad: dict[str, Any] = {"pen": "strokes", "view": "globe", "focus": [1, 0, 0], "marks": pen}
         look: dict[str, Any] = {"legend": False, "height": _GLOBE}
@@ -94,7 +95,7 @@ class DigitPad(TurningExplorer):
         level, _, upside_down, _, random = self.presets()
         return [level, upside_down, Button("Aside", {"yaw": 60, "pitch": 0, "roll": 0}), random]
 
-    def _image(self) -> Float[torch.Tensor, "28 28"]:
+    def _image(self) -> Float[Tensor, "28 28"]:
         if not any(self.strokes):
             return (
                 torch.zeros(28, 28) if self.example is None else torch.tensor(example_images()[self.example])
@@ -128,10 +129,17 @@ class DigitPad(TurningExplorer):
         )
 
 
-def project(image: Float[torch.Tensor, "28 28"], rank: int, turn: np.ndarray) -> Float[np.ndarray, " nodes"]:
-    """The picture at the nodes, after the `turn` of a digit that faces the viewer."""
-    points = torch.tensor(so3.icosphere(rank).shared_points @ turn @ FACING, dtype=torch.float32)
-    return read_pictures(image[None], on_the_plane(points)[None])[0].numpy()
+def project(
+    image: Float[Tensor, "28 28"], points: Float[Tensor, "nodes 3"], turn: Float[Tensor, "3 3"]
+) -> Float[Tensor, " nodes"]:
+    """The picture at points of the benchmark's frame, after a `turn` in the viewer's."""
+    facing = torch.tensor(FACING, dtype=points.dtype)
+    return read_pictures(image[None], on_the_plane(points @ (facing @ turn @ facing))[None])[0]
+
+
+def _at_nodes(image: Tensor, rank: int, turn: np.ndarray) -> Float[np.ndarray, " nodes"]:
+    points = so3.icosphere(rank).shared_points
+    return project(image, *(torch.tensor(x, dtype=torch.float32) for x in (points, turn))).numpy()
 
 
 def ink(values: np.ndarray) -> Scalars:

@@ -61,13 +61,16 @@ export class Layout {
 
   resize(rows, { view, width, grow }) {
     for (const row of rows) {
-      const specs = row.map(({ spec }) => spec);
+      // On a phone, a wide globe would squeeze the one beside it.
+      const specs = row.map(({ spec }) =>
+        width < PHONE && spec.kind === "Globe" ? { ...spec, span: 1 } : spec,
+      );
       const widths = shares(specs, view, width / this.squeeze);
       const tightest = Math.min(
         ...specs.map((spec, c) => (spec.kind === "Globe" ? widths[c] / spec.span : 1)),
       );
       row.forEach(({ spec, node, panel, title }, c) => {
-        const share = spec.kind === "Globe" ? tightest * spec.span : widths[c]; // globes match across lines
+        const share = spec.kind === "Globe" ? tightest * specs[c].span : widths[c]; // globes match across lines
         node.style.width = `${Math.floor(1e4 * widths[c]) / 100}%`;
         panel.resize(Math.max(40, Math.floor(width * share - GUTTER)), grow, this.fit);
         title.style.minHeight = "";

@@ -8,8 +8,11 @@ import secrets
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import nbformat
 import numpy as np
@@ -183,10 +186,10 @@ class Lab:
 
 
 @contextmanager
-def chromium():
+def chromium(*flags):
     """The Chromium on PATH, or else Playwright's own."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS.split())
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[*FLAGS.split(), *flags])
         try:
             yield browser
         finally:
@@ -269,3 +272,44 @@ def offline_page(browser, path, dark=False, **options):
     page.on("pageerror", faults.append)
     page.goto(address)
     return Card(page.locator(".sv-card")), faults
+
+
+@contextmanager
+def static_host(folder):
+    """The address of a server that sends files, and no special headers."""
+
+    class Quiet(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def visiting(browser, address, path, **options):
+    """A page of a site. A script error, or a request to anywhere else, fails the test."""
+    faults = []
+    with browser.new_context(**{"viewport": VIEWPORT, **options}) as context:
+        context.set_default_timeout(TIMEOUT_MS)
+        context.route(
+            lambda url: not url.startswith((address, "blob:")),
+            lambda route: (faults.append(route.request.url), route.abort()),
+        )
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.goto(address + path)
+        yield page
+    assert not faults
+
+
+def live_card(page):
+    """The card of a live page, once its models run."""
+    page.wait_for_function("window.session?.backend || window.session?.hasFailed")
+    card = Card(page.locator(".sv-card"))
+    assert not card.text("error"), card.text("error")
+    return card

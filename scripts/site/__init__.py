@@ -1,0 +1,1 @@
+"""The static site: the course, the live explorers and the manual."""
