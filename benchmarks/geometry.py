@@ -37,9 +37,7 @@ def milliseconds(call: Callable[[], object], repeat: int = 5) -> float:
 
 
 def compare(work: str, ours: float, peer: str, theirs: float) -> None:
-    print(
-        f"{work}: {ours:.1f} ms; {peer}: {theirs:.1f} ms; {theirs / ours:.1f} times faster"
-    )
+    print(f"{work}: {ours:.1f} ms; {peer}: {theirs:.1f} ms; {theirs / ours:.1f} times faster")
 
 
 def against_a_tree() -> None:

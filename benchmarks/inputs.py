@@ -117,9 +117,7 @@ def loading_against_a_step(work: Path) -> None:
     load = seconds(lambda: next(iter(loader)))
     x = so3.normalise(next(iter(loader)).rgb)
     step = seconds(lambda: model(x).square().mean().backward())
-    print(
-        f"loading a batch of 8: {1000 * load:.1f} ms, {load / step:.3f} of a tiny model's step"
-    )
+    print(f"loading a batch of 8: {1000 * load:.1f} ms, {load / step:.3f} of a tiny model's step")
 
 
 def scaling(work: Path) -> None:

@@ -314,7 +314,7 @@ assert upright.so3_miou > 1.5 * baseline.base_miou, "upright, turned, should far
 #
 # The paper's model does not care about tilt, but it scores *below* a rule that sees no pixels. Gravity is
 # information, and it has given that up. It does catch up slowly: after 192,000 rooms the bundled one scores
-# 71 in any orientation. Being equivariant and being good are different things.
+# 70 in any orientation. Being equivariant and being good are different things.
 #
 # `upright` has both. In any orientation it is far better than the baseline is on level rooms.
 #

@@ -19,7 +19,10 @@ def mathml(latex: str, display: bool) -> str:
 
 
 def _render_math(latex: str, options: dict[str, Any]) -> str:
-    return mathml(latex, options["display_mode"])
+    """A displayed line may wrap at each \\qquad."""
+    is_displayed = options["display_mode"]
+    parts = latex.split(r"\qquad") if is_displayed and r"\begin" not in latex else [latex]
+    return "".join(mathml(part, is_displayed) for part in parts)
 
 
 _MARKDOWN = MarkdownIt().enable("table").use(dollarmath_plugin, renderer=_render_math, double_inline=True)

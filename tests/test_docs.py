@@ -35,6 +35,8 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_manual_names_every_public_name():
-    manual = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("python.md", "networks.md"))
+    manual = "".join(
+        (ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("python.md", "networks.md")
+    )
     names = [name for module in (so3, so3.geometry, so3.ops, so3.nn) for name in module.__all__]
     assert not set(names) - set(re.findall(r"\w+", manual))

@@ -30,7 +30,9 @@ class Repository(NamedTuple):
 
     @classmethod
     def at(cls, address: str) -> Self:
-        found = re.fullmatch(r"(?:https://|git@)github\.com[/:]([\w.-]+)/([\w.-]+?)(?:\.git)?/?", address.strip())
+        found = re.fullmatch(
+            r"(?:https://|git@)github\.com[/:]([\w.-]+)/([\w.-]+?)(?:\.git)?/?", address.strip()
+        )
         if not found:
             raise ValueError(f"Colab needs an address like https://github.com/OWNER/NAME, not {address!r}")
         return cls(*found.groups())

@@ -29,6 +29,7 @@ from .graphs import HEIGHT, RANK
 from .packing import write_graphs, write_packed
 
 ROOT = Path(__file__).parents[2]
+_NOTICE = "wasm.* and webgpu.* are ONNX Runtime Web, © Microsoft Corporation, under the MIT licence.\n"
 _RUNTIMES = {
     "wasm": ("ort.wasm.bundle.min.mjs", "ort-wasm-simd-threaded.wasm"),
     "webgpu": ("ort.webgpu.bundle.min.mjs", "ort-wasm-simd-threaded.asyncify.wasm"),
@@ -74,7 +75,8 @@ class FlatShelf(Shelf):
         super().__init__()
         photos = so3.sample_panoramas()
         self._openers = {
-            name: partial(FlatScene, photos.get(name) or int(name.removeprefix("room "))) for name in self.names
+            name: partial(FlatScene, photos.get(name) or int(name.removeprefix("room ")))
+            for name in self.names
         }
 
 
@@ -101,10 +103,13 @@ def write_live(folder: Path) -> None:
         frame = encode_frame(explorer.finish().frame, explorer, blobs)
         content = {"frames": [frame], "view": explorer.view, "camera": explorer.camera}
         content["live"] = {"name": name, "runtimes": runtimes, "graphs": files, **extras}
-        (folder / f"{name}.html").write_text(page_of(explorer.title, script, content, blobs), encoding="utf-8")
+        (folder / f"{name}.html").write_text(
+            page_of(explorer.title, script, content, blobs), encoding="utf-8"
+        )
 
 
 def _write_runtimes(folder: Path) -> dict[str, dict[str, Any]]:
+    (folder / "NOTICE.txt").write_text(_NOTICE, encoding="utf-8")
     source, runtimes = ROOT / "node_modules/onnxruntime-web/dist", {}
     for name, (script, binary) in _RUNTIMES.items():
         (folder / f"{name}.js").write_bytes((source / script).read_bytes())  # some hosts do not know *.mjs
@@ -127,7 +132,11 @@ def _write_demo(folder: Path) -> tuple[RotationDemo, dict, dict[str, Any], Blobs
     scene = {"pixels": torch.zeros(*size, 4).byte(), "classes": torch.zeros(size).byte()}
     models = {
         name: _export(
-            graphs.Judge(model), " ".join(graphs.Judged._fields), **scene, points=_points(RANK), turn=torch.eye(3)
+            graphs.Judge(model),
+            " ".join(graphs.Judged._fields),
+            **scene,
+            points=_points(RANK),
+            turn=torch.eye(3),
         )
         for name, model in demo.models.items()
     }
@@ -157,11 +166,16 @@ def _write_digits(folder: Path) -> tuple[digits.DigitPad, dict, dict[str, Any], 
     image = torch.zeros(28, 28)
     tools = {
         "pen": _export(graphs.Pen(), "image", "segments", segments=torch.rand(5, 2, 3)),
-        "project": _export(graphs.Project(), "ink", "points", image=image, points=_points(1), turn=torch.eye(3)),
+        "project": _export(
+            graphs.Project(), "ink", "points", image=image, points=_points(1), turn=torch.eye(3)
+        ),
     }
     drawn = digits.digits(strokes=[[[1, 0, 0], [1, 0.1, 0]]], yaw=1)
     extras = {
-        "models": [{"graph": graph, "name": name, "rank": ranks[name]} for graph, name in zip(models, ranks, strict=True)],
+        "models": [
+            {"graph": graph, "name": name, "rank": ranks[name]}
+            for graph, name in zip(models, ranks, strict=True)
+        ],
         "pictureTurn": digits.FACING.T.ravel().tolist(),
         "examples": encode(list(digits.example_images()), blobs),
         "drawnFrame": encode_frame(drawn.shot().frame, drawn, Blobs()),

@@ -7,9 +7,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import so3uformer
+
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("so3uformer", "so3uformer.nn", "so3uformer.geometry", "so3uformer.ops", "sphereviz")
-_COPIED = ("README.md", "CHANGELOG.md", "LICENSE", "docs/**/*.*", "data/*/CREDITS.md", "data/fonts/LICENSE.txt")
+_COPIED = (
+    "README.md",
+    "CHANGELOG.md",
+    "LICENSE",
+    "docs/**/*.*",
+    "data/*/CREDITS.md",
+    "data/fonts/LICENSE.txt",
+)
 
 
 def write_manual(source: Path) -> None:
@@ -18,6 +27,9 @@ def write_manual(source: Path) -> None:
         (copy := source / path.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, copy)
     shutil.copytree(Path(__file__).with_name("sphinx"), source, dirs_exist_ok=True)
+    font = ROOT / "node_modules/@fontsource/stix-two-math"  # few phones have one for mathematics
+    shutil.copy(font / "files/stix-two-math-latin-400-normal.woff2", source / "static/math.woff2")
+    shutil.copy(font / "LICENSE", source / "static/math-licence.txt")
     (source / "reference").mkdir()
     for package in PACKAGES:
         (source / "reference" / f"{package}.rst").write_text(_reference(package), encoding="utf-8")
@@ -26,7 +38,8 @@ def write_manual(source: Path) -> None:
 def _reference(package: str) -> str:
     module, lines = importlib.import_module(package), [package, "=" * len(package), ""]
     lines += [f".. automodule:: {package}", "   :no-members:", ""]
-    for name in sorted(module.__all__, key=str.casefold):
+    listed_above = so3uformer.__all__ if package.startswith("so3uformer.") else ()
+    for name in sorted(set(module.__all__) - set(listed_above), key=str.casefold):
         if not inspect.ismodule(thing := getattr(module, name)):
             kind = "autoclass" if inspect.isclass(thing) else "autofunction" if callable(thing) else "py:data"
             lines += [f".. {kind}:: {name}", ""]

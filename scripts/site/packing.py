@@ -27,7 +27,9 @@ def write_graphs(folder: Path, graphs: Mapping[str, onnx.ModelProto]) -> dict[st
     for model in graphs.values():
         _halve(model.graph)
         _hasten_gelu(model.graph)
-    tensors = [one for model in graphs.values() for one in model.graph.initializer if len(one.raw_data) > _LARGE]
+    tensors = [
+        one for model in graphs.values() for one in model.graph.initializer if len(one.raw_data) > _LARGE
+    ]
     uses, offsets, shared = Counter(one.raw_data for one in tensors), {}, bytearray()
     for tensor in tensors:
         if uses[data := tensor.raw_data] > 1:

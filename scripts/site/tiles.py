@@ -108,5 +108,7 @@ def with_tiles(model: so3.Model) -> so3.Model:
     for parent in list(model.modules()):
         for name, part in list(parent.named_children()):
             if isinstance(part, so3.nn.Attention | SparseMap):
-                parent.add_module(name, GroupedMap(part) if isinstance(part, SparseMap) else TiledAttention(part))
+                parent.add_module(
+                    name, GroupedMap(part) if isinstance(part, SparseMap) else TiledAttention(part)
+                )
     return model

@@ -56,8 +56,8 @@ def decode(source: Source, prepare: Callable[[ImageFile], object] | None = None)
                 prepare(image)
             if image.width * image.height <= MAX_PIXELS:
                 ImageOps.exif_transpose(image, in_place=True)  # which decodes it
-            for group in EXIF_GROUPS:  # a TIFF reads these from the file, which is about to close
-                image.getexif().get_ifd(group)
+                if image.format == "TIFF":
+                    _read_tags(image.getexif())
         except UnidentifiedImageError:
             file.seek(0)
             raise ValueError(f"{name} {_what_it_is(file.read(4))}") from None
@@ -107,6 +107,13 @@ def _add_heif() -> None:
     from pillow_heif import register_heif_opener
 
     register_heif_opener()
+
+
+def _read_tags(exif: Image.Exif) -> None:
+    """A TIFF's are read from the file when first asked for, and it will have been closed by then."""
+    dict(exif)
+    for group in EXIF_GROUPS:
+        exif.get_ifd(group)
 
 
 def _frames(image: ImageFile) -> int:

@@ -11,9 +11,8 @@ from xml.parsers.expat import ExpatError
 
 from PIL import ExifTags, Image
 
-from .files import EXIF_GROUPS
 from .colour import rgb_profile
-from .files import decode, encode
+from .files import EXIF_GROUPS, decode, encode
 
 CROP = (
     "CroppedAreaImageWidthPixels", "CroppedAreaImageHeightPixels", "CroppedAreaLeftPixels",

@@ -9,6 +9,7 @@ from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import Circle
+from matplotlib.ticker import LogFormatter
 
 from so3uformer.geometry.arrays import as_numpy
 
@@ -152,6 +153,8 @@ def _draw_grid(axes: Axes, chart: Chart) -> None:
         yscale="log" if chart.log_y else "linear", xlabel=chart.x_label, ylabel=chart.y_label, axisbelow=True
     )
     axes.set(xlim=chart.x_range, ylim=chart.y_range)
+    if chart.log_y:  # plain numbers, where matplotlib would write 3 × 10⁰
+        axes.yaxis.set(major_formatter="{x:g}", minor_formatter=LogFormatter(labelOnlyBase=False))
     if chart.x_ticks:
         axes.set_xticks(*zip(*chart.x_ticks, strict=True))
     if chart.y_ticks:

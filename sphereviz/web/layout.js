@@ -1,7 +1,7 @@
 // Sizes a card's panels, so that the whole fits its pane.
 /** @import { Panel, View } from "./frame" */
 
-const NARROWEST = { globe: 105, inside: 170, map: 230, other: 200 }; // pixels, below which a row wraps
+const NARROWEST = { globe: 105, inside: 170, map: 230, other: 240 }; // pixels, below which a row wraps
 const GUTTER = 12;
 const PHONE = 560; // a narrower card is scrolled through, and not shrunk
 const SQUEEZED = 0.55;

@@ -40,7 +40,9 @@ def test_lessons_are_typeset_for_a_reader_with_no_jupyter(site):
     for page in (site / "notebooks").glob("*.html"):
         text = page.read_text(encoding="utf-8")
         prose = re.sub(r"<(pre|code|style|script)\b.*?</\1>", "", text, flags=re.DOTALL)
-        assert not re.findall(r".{20}(?:\$|\\[a-zA-Z]|Shift\+Enter|cells? (?:above|below)).{20}", prose), page.name
+        assert not re.findall(r".{20}(?:\$|\\[a-zA-Z]|Shift\+Enter|cells? (?:above|below)).{20}", prose), (
+            page.name
+        )
         assert set(re.findall('mathvariant="(.*?)"', prose)) <= {"normal"}  # Chromium ignores any other
         assert "SOLUTION" not in re.sub(r"<details>.*?</details>", "", text, flags=re.DOTALL)
 

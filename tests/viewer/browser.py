@@ -189,7 +189,9 @@ class Lab:
 def chromium(*flags):
     """The Chromium on PATH, or else Playwright's own."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[*FLAGS.split(), *flags])
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=[*FLAGS.split(), *flags]
+        )
         try:
             yield browser
         finally:

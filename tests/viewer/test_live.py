@@ -60,7 +60,9 @@ def assert_agrees(page, demo):
 def test_the_demo_agrees_with_python_on_a_room_and_on_an_upload(browser, host, tmp_path):
     with visiting(browser, host, "demo.html") as page:
         card = live_card(page)
-        sent = page.evaluate("performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)")
+        sent = page.evaluate(
+            "performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)"
+        )
         assert 15e6 < sent < 25e6
 
         def turn():

@@ -1,5 +1,6 @@
 """Sphinx's settings. Nothing here may fetch from another host."""
 
+import re
 from typing import Any
 
 from sphinx.application import Sphinx
@@ -23,18 +24,18 @@ html_css_files, html_js_files = ["lessons.css"], ["lessons.js"]
 html_copy_source = html_show_copyright = False
 
 
-def _keep_bars(_app: Sphinx, *details: Any) -> None:
-    """In a docstring |x| is a length and * a product, which reStructuredText would read as markup."""
-    lines, is_example = details[-1], False
-    for n, line in enumerate(lines):
-        is_example = line.lstrip().startswith(">>>") or (is_example and bool(line))
-        if not is_example and not line.startswith(" "):
-            pieces = line.split("`")
-            pieces[::2] = [piece.replace("|", r"\|").replace("*", r"\*") for piece in pieces[::2]]
-            lines[n] = "`".join(pieces)
-        if n > 1 and line.startswith("    ") and not lines[n - 1] and not lines[n - 2].startswith((" ", ":")):
-            lines[n - 2] = lines[n - 2].removesuffix(":") + " ::" * (not lines[n - 2].endswith("::"))
+def _as_written(_app: Sphinx, *details: Any) -> None:
+    """Our docstrings are plain text: |x| is a length, * a product, and an indented paragraph an equation."""
+    lines, paragraphs = details[-1], []
+    for paragraph in "\n".join(lines).split("\n\n"):
+        if paragraph.startswith(" "):
+            paragraphs += ["::", paragraph]
+        elif paragraph.startswith(">>>"):
+            paragraphs.append(paragraph)
+        else:
+            paragraphs.append(re.sub(r"`[^`]*`|[|*]", lambda x: x[0] if x[0][1:] else "\\" + x[0], paragraph))
+    lines[:] = "\n\n".join(paragraphs).split("\n")
 
 
 def setup(app: Sphinx) -> None:
-    app.connect("autodoc-process-docstring", _keep_bars, priority=400)
+    app.connect("autodoc-process-docstring", _as_written, priority=400)

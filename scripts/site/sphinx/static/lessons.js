@@ -34,6 +34,16 @@ function holdBack(question) {
   question.addEventListener("toggle", reveal, { capture: true });
 }
 
+// An equation that is still too wide after it has wrapped is set smaller.
+function fitEquations() {
+  for (const math of document.querySelectorAll(".math.block > math")) {
+    math.style.zoom = 1;
+    math.style.zoom = Math.max(0.65, Math.min(1, math.parentElement.clientWidth / (math.scrollWidth + 2)));
+  }
+}
+
+addEventListener("resize", fitEquations);
+addEventListener("load", () => document.fonts.ready.then(fitEquations));
 addEventListener("DOMContentLoaded", () => {
   document.querySelectorAll("blockquote:has(details)").forEach(holdBack);
   const follow = () => views().forEach(brief);
