@@ -77,7 +77,7 @@ assert scores["as it comes"] < 0.5 * best < 0.88 * best < scores["levelled first
 # %% [markdown]
 # <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
 #
-# The baseline's shortcut is sound once the picture is level. The few points that it loses go to resampling,
+# The baseline's shortcut is sound once the picture is level. The little that it loses goes to resampling,
 # there and back. All the difficulty has moved into finding up.
 #
 # </details>
@@ -205,8 +205,8 @@ ax.bar_label(bars, fmt="%.0f", padding=10)
 for y, row in enumerate(ways.values()):
     ax.plot(seeds[row], [y] * len(seeds[row]), "k|")
 ax.axvline(level_only, color="grey", linestyle=":", label="flat U-Net,\nnearly level rooms")
-ax.set(xlabel="SO(3) mIoU on generated rooms; a tick is one seed", xlim=(0, 80), ylim=(5.5, -0.5))
-ax.legend(frameon=False, loc="upper right", bbox_to_anchor=(1.03, 1), fontsize=8)
+ax.set(xlabel="SO(3) mIoU on generated rooms; a tick is one seed", xlim=(0, 85), ylim=(5.5, -0.5))
+ax.legend(frameon=False, loc="upper right", fontsize=8)
 plt.show()
 
 # %% tags=["claims"] jupyter={"source_hidden": true}

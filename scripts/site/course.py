@@ -17,7 +17,7 @@ _HEADING = re.compile(r"^(#+ .*)$", re.MULTILINE)
 _ON_A_PAGE = {
     r"Click the cell below and\s+press Shift\+Enter, then drag any globe": "Drag any globe below",
     r"and they run again each time you turn it": "however you turn it",
-    r"before you run\. Click your answer.*?on your machine\.": "first. Click your answer, and the result appears.",
+    r"before you run\. Click your answer.*?on your machine\.": "first. Click your answer to see the result.",
     r" \(open this after you have run the cells above\)": "",
     r" Go on, and see\.": "",
     r"\]\((\w+)\.(?:ipynb|md)\)": r"](\1.html)",

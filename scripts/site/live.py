@@ -3,7 +3,7 @@
 import subprocess
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import onnx
@@ -143,8 +143,7 @@ def _write_demo(folder: Path) -> tuple[RotationDemo, dict, dict[str, Any], Blobs
     picture = _export(graphs.Picture(), "colours labels", **scene, points=_points(RANK + 1))
     shelf, scenes = FlatShelf(), {}
     for name in shelf.names:
-        assert isinstance(one := shelf[name], FlatScene)
-        scenes[name] = one.write(folder / name.replace(" ", "-"))
+        scenes[name] = cast(FlatScene, shelf[name]).write(folder / name.replace(" ", "-"))
     photo = FlatDemo("hotel_room")
     extras = {
         "models": list(models),

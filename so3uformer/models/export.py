@@ -62,7 +62,7 @@ def to_onnx(
     module: nn.Module,
     inputs: Mapping[str, Tensor],
     outputs: Sequence[str],
-    free_axes: Sequence[Mapping[int, str] | None] | None = None,
+    free_axes: list[dict[int, str] | None] | None = None,
 ) -> "onnx.ModelProto":
     """The graph of `module` in eval mode, from an example of each input. `free_axes` may have any length."""
     import onnx
@@ -73,7 +73,7 @@ def to_onnx(
             tuple(inputs.values()),
             input_names=list(inputs),
             output_names=list(outputs),
-            dynamic_shapes=free_axes and list(free_axes),
+            dynamic_shapes=free_axes,
             verbose=False,
         )
     assert program is not None

@@ -13,12 +13,12 @@ import {
 } from "../algebra.js";
 import { fetchScene, readPanorama } from "./pictures.js";
 import { matrix, pointsOf } from "./runtime.js";
+import { painted } from "./session.js";
 
 const UP = [0, 0, 1];
 const TRAIL = 40;
 const LEAST_AGREEMENT = 0.995;
 const tiltOf = (turn) => angleBetween(apply(turn, UP), UP) / DEGREE;
-const painted = (panel, values, more) => ({ ...panel, field: { ...panel.field, values }, ...more });
 
 /** The models on one scene, as TiltTest in Python. */
 class TiltTest {

@@ -1,9 +1,9 @@
 // The digit explorer. Its frames are Python's (explorers/digits.py), filled with what the graphs give.
 import { fromAngles, IDENTITY, turnBetween } from "../algebra.js";
 import { matrix, pointsOf } from "./runtime.js";
+import { painted } from "./session.js";
 
 const SIDE = 28;
-const painted = (panel, values, more) => ({ ...panel, field: { ...panel.field, values }, ...more });
 
 export class DigitPad {
   constructor(first, live) {

@@ -8,6 +8,9 @@ const REFINE_MS = 400;
 const NAMES = { wasm: "WebAssembly", webgpu: "WebGPU" };
 const megabytes = (bytes) => Math.round(bytes / 1e6);
 
+/** One of Python's globes, with other values. */
+export const painted = (panel, values, more) => ({ ...panel, field: { ...panel.field, values }, ...more });
+
 /**
  * @typedef {object} Explorer
  * @property {Frame} first Python's own frame.
