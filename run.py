@@ -21,6 +21,7 @@ VENV = ROOT / ".venv"
 PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
 TESTED = (ROOT / ".python-version").read_text(encoding="utf-8").strip()
 LEAST_PYTHON, LEAST_MACOS = (3, 14), 14
+KEEP_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 WARM_UP = "import so3uformer as so3; so3.load('steered').predict(so3.Rooms(1, rank=6)[0].rgb)"
 
 
@@ -38,7 +39,7 @@ def obstacle(python: tuple, system: str, machine: str, macos: str) -> str:
 
 
 def call(*command: str, **environment: str) -> None:
-    if status := subprocess.call(command, cwd=ROOT, env=os.environ | environment):
+    if status := subprocess.call(command, cwd=ROOT, env=os.environ | KEEP_BYTECODE | environment):
         sys.exit(status)
 
 
@@ -69,7 +70,7 @@ def install(for_checks: bool) -> None:
             f"The checks use ONNX Runtime, which has no build for Python {version} yet. "
             f"Delete {VENV}, and run this with Python {TESTED}."
         )
-    pip = [PYTHON, "-m", "pip", "install", "--quiet"]
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--no-compile"]  # most of it is never imported
     if not for_checks:
         return once("lab", ["pyproject.toml"], [*pip, "-e", ".[lab,photo]"], [PYTHON, "-c", WARM_UP])
     pinned = [*pip, "-c", "constraints.txt", "-e", ".[lab,photo,site,dev]"]

@@ -1,6 +1,6 @@
-"""Time the network on the CPU against its floor: `python benchmarks/model.py`.
+"""Time the network on the CPU against its matrix products: `python benchmarks/model.py`.
 
-The floor is the work in the full model's matrix products divided by the rate of a 2048² float32 `torch.mm` in
+Their time is the work in the full model's matrix products divided by the rate of a 2048² float32 `torch.mm` in
 the same run, and three times that for forward plus backward.
 """
 

@@ -95,7 +95,7 @@ def sparse_problem(channels):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
-@pytest.mark.parametrize("channels", [3, 14, 96])
+@pytest.mark.parametrize("channels", [3, 14, 37, 96])
 def test_resample(device, channels, dtype):
     _, resample, inputs = sparse_problem(channels)
     compare(resample, inputs, device, [dtype])
@@ -204,7 +204,7 @@ def upright_problem(rank, channels, outputs, batch):
     return convolve, [x, torch.randn(outputs, 5 * channels + 2)]
 
 
-@pytest.mark.parametrize("sizes", [(1, 48, 32, 2), (2, 3, 16, 1), (0, 20, 7, 3)])
+@pytest.mark.parametrize("sizes", [(1, 48, 32, 2), (2, 3, 16, 1), (0, 20, 7, 3), (1, 37, 34, 1)])
 @pytest.mark.parametrize("dtype", list(TOLERANCE), ids=str)
 def test_upright_convolution(device, dtype, sizes):
     compare(*upright_problem(*sizes), device, [dtype, torch.promote_types(dtype, torch.float32)])
@@ -216,7 +216,7 @@ def test_threads_may_cut_an_upright_convolution_in_the_middle_of_a_picture(monke
     compare(*upright_problem(3, 48, 48, batch), "cpu", [torch.float64] * 2)
 
 
-@pytest.mark.parametrize(("mixes", "mirror"), [(16, True), (24, False), (5, False)])
+@pytest.mark.parametrize(("mixes", "mirror"), [(16, True), (24, False), (5, False), (18, True)])
 @pytest.mark.parametrize("dtype", list(TOLERANCE), ids=str)
 def test_steered_products(device, dtype, mixes, mirror):
     inputs = [

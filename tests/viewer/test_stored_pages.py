@@ -78,8 +78,7 @@ def test_random_sequences_of_controls(exported, name):
     card.click(0, 0.6, 0.4)
     card.drag(0, (0.5, 0.2), (0.5, 0.8))
     if card.root.get_by_role("button", name="Random", disabled=False).count():
-        seen = {
-            card.press("Random") or card.text("message") + card.pixels().tobytes().hex() for _ in range(4)
-        }
+        globe = int(name == "digits")  # whose first is the drawing pad, which stands still
+        seen = {(card.press("Random"), card.text("message"), card.pixels(globe).tobytes()) for _ in range(4)}
         assert len(seen) > 1
     assert values.evaluate_all(read) == before and not card.text("error")

@@ -22,6 +22,7 @@ html_theme = "furo"
 html_static_path = ["static"]
 html_css_files, html_js_files = ["lessons.css"], ["lessons.js"]
 html_copy_source = html_show_copyright = False
+html_show_search_summary = False  # it would fetch each page, which fails on a disk
 
 
 def _as_written(_app: Sphinx, *details: Any) -> None:

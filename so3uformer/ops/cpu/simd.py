@@ -31,7 +31,9 @@ def lanes(count: int) -> Lanes:
 
 def lanes_for(channels: int, widest: int) -> Lanes:
     """The length of the vectors that a row of `channels` is split into."""
-    return lanes(channels if channels <= widest else math.gcd(channels, widest))
+    even_part = math.gcd(channels, widest)
+    # One long vector spills out of the registers, and still beats many very short ones.
+    return lanes(channels if channels <= (4 if even_part < 4 else 1) * widest else even_part)
 
 
 def flat(x: torch.Tensor) -> np.ndarray:

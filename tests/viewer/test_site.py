@@ -10,7 +10,6 @@ from scripts.site.course import Repository, write_course
 from scripts.site.manual import build_pages, write_manual
 from sphereviz import lessons, slides
 from tests.viewer.browser import Card, visiting
-from tests.viewer.conftest import browser  # noqa: F401
 
 pytestmark = pytest.mark.browser
 RUN = 3
@@ -57,7 +56,7 @@ def test_colab_opens_a_students_copy_that_installs_the_lab(site):
         Repository.at('https://github.com/a/b"><script>')
 
 
-def test_a_lesson_works_from_a_disk_on_a_phone_in_the_dark(browser, site):  # noqa: F811
+def test_a_lesson_works_from_a_disk_on_a_phone_in_the_dark(browser, site):
     address = f"{site.as_uri()}/"
     with visiting(browser, address, "notebooks/03_gauges.html", viewport=PHONE, color_scheme="dark") as page:
         result = page.locator(".output", has_text="comes back turned by 90°")
@@ -76,13 +75,13 @@ def test_a_lesson_works_from_a_disk_on_a_phone_in_the_dark(browser, site):  # no
             assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], path.name
 
 
-def test_search_finds_a_lesson_and_a_name(browser, site):  # noqa: F811
+def test_search_finds_a_lesson_and_a_name(browser, site):
     with visiting(browser, f"{site.as_uri()}/", "search.html?q=icosphere") as page:
         for name in "so3uformer.icosphere", "Pictures":
             page.locator("#search-results a", has_text=name).first.wait_for()
 
 
-def test_every_slide_fits_its_screen(browser, site):  # noqa: F811
+def test_every_slide_fits_its_screen(browser, site):
     for name in slides.DECKS:
         with visiting(browser, f"{site.as_uri()}/", f"slides-{name}.html") as page:
             count = page.locator("main > section").count()
