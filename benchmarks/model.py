@@ -1,7 +1,7 @@
 """Time the network on the CPU against its matrix products: `python benchmarks/model.py`.
 
-Their time is the work in the full model's matrix products divided by the rate of a 2048² float32 `torch.mm` in
-the same run, and three times that for forward plus backward.
+Their least time, the floor, is their work divided by the rate of a 2048² float32 `torch.mm` in the
+same run, and three times that for forward plus backward.
 """
 
 import subprocess
