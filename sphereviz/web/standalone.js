@@ -1,6 +1,7 @@
 // A card as a whole page, or in a frame of another.
 import { App } from "./app.js";
 
+const LEAST_ROOM = 600; // pixels; a shorter window, such as a phone on its side, is scrolled
 const root = document.documentElement;
 const setTheme = (dark) => root.setAttribute("theme", dark ? "dark" : "light");
 
@@ -14,7 +15,7 @@ export function mount(session) {
   // A page that frames this one may say its theme and how much room it has. It is then told the height.
   let room;
   const main = document.querySelector("main");
-  const app = new App(main, session, () => room ?? innerHeight);
+  const app = new App(main, session, () => room ?? Math.max(innerHeight, LEAST_ROOM));
   const tell = () => parent.postMessage({ spherevizHeight: main.offsetHeight }, "*");
   addEventListener("message", ({ source, data }) => {
     if (source !== parent || !data?.sphereviz) return;
