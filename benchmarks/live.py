@@ -5,13 +5,12 @@ import tempfile
 from pathlib import Path
 
 from scripts.site.live import write_live
-from tests.viewer.browser import chromium, live_card, static_host, visiting
+from tests.viewer.browser import bytes_sent, chromium, live_card, static_host, visiting
 
 SECONDS = 15
 FIRST_PICTURE = """new MutationObserver(() => {
     if (document.querySelector(".sv-card")?.ariaBusy === "false") window.shownAt ??= performance.now();
 }).observe(document, { subtree: true, attributes: true })"""
-SENT = "performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)"
 
 
 def measure(folder: Path) -> None:
@@ -21,7 +20,7 @@ def measure(folder: Path) -> None:
         card = live_card(page)
         print(f"first picture after {page.evaluate('shownAt') / 1000:.2f} s")
         print(f"models ready after {page.evaluate('performance.now()') / 1000:.1f} s")
-        print(f"{page.evaluate(SENT) / 1e6:.1f} MB sent; {card.text('notice')}")
+        print(f"{bytes_sent(page) / 1e6:.1f} MB sent; {card.text('notice')}")
         page.get_by_role("button", name="Play").click()
         page.wait_for_timeout(5000)  # the browser is still compiling
         before = page.evaluate("session.updates")

@@ -30,7 +30,8 @@ def shrink(data: dict[str, str]) -> None:
         data[kind] = base64.b64encode(file.getvalue()).decode()
 
 
-def store(notebook: nbformat.NotebookNode, source: Path, out: Path) -> Path:
+def build(source: Path, out: Path) -> Path:
+    notebook = lessons.run(source)
     metadata = {key: notebook.metadata[key] for key in ("jupytext", "kernelspec")}
     notebook.metadata = metadata | {"language_info": {"name": "python"}}
     for number, cell in enumerate(notebook.cells):
@@ -59,7 +60,7 @@ def main() -> None:
             parser.error(f"no lesson starts with {lesson}")
         for source in sources:
             start = time.perf_counter()
-            path = store(lessons.run(source), source, arguments.out)
+            path = build(source, arguments.out)
             print(
                 f"{path}  {path.stat().st_size / 1e3:.0f} kB  {time.perf_counter() - start:.0f} s", flush=True
             )

@@ -27,8 +27,7 @@ def checked_page(path: Path) -> Path:
 def write_page(path: Path, drawing: Drawing, states: Callable[[], Iterable[Changes]]) -> Path:
     """Writes the present frame and those of `states`. Users' text is in base64, so is never markup."""
     checked_page(path)
-    blobs = Blobs()
-    content = _record(drawing, [{}, *states()], blobs)
+    content, blobs = _record(drawing, [{}, *states()])
     write_whole(path, page_of(drawing.title or "sphereviz", assets.built("page.js"), content, blobs).encode())
     return path
 
@@ -44,11 +43,11 @@ def page_of(title: str, script: str, content: dict[str, Any], blobs: Blobs) -> s
     )
 
 
-def _record(drawing: Drawing, states: list[Changes], blobs: Blobs) -> dict[str, Any]:
-    start = drawing.state
+def _record(drawing: Drawing, states: list[Changes]) -> tuple[dict[str, Any], Blobs]:
+    start, blobs = drawing.state, Blobs()
     distinct = {_key(start | dict(changes)): changes for changes in states}
     frames = [encode_frame(shot.frame, drawing, blobs) for shot in drawing.visit(distinct.values())]
-    return {"frames": frames, "view": drawing.view, "camera": drawing.camera}
+    return {"frames": frames, "view": drawing.view, "camera": drawing.camera}, blobs
 
 
 def _key(state: dict[str, Any]) -> str:

@@ -315,3 +315,9 @@ def live_card(page):
     card = Card(page.locator(".sv-card"))
     assert not card.text("error"), card.text("error")
     return card
+
+
+def bytes_sent(page):
+    return page.evaluate(
+        "performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)"
+    )

@@ -11,7 +11,7 @@ from scripts.site import graphs
 from scripts.site.live import FlatDemo, write_live
 from scripts.site.tiles import with_tiles
 from so3uformer.images.sampling import photo_nodes
-from tests.viewer.browser import live_card, static_host, visiting
+from tests.viewer.browser import bytes_sent, live_card, static_host, visiting
 
 TURN = {"yaw": 17, "pitch": -41, "roll": 123}
 GLOBES = "session.frame.rows[0].slice(-3)"
@@ -60,10 +60,7 @@ def assert_agrees(page, demo):
 def test_the_demo_agrees_with_python_on_a_room_and_on_an_upload(browser, host, tmp_path):
     with visiting(browser, host, "demo.html") as page:
         card = live_card(page)
-        sent = page.evaluate(
-            "performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)"
-        )
-        assert 15e6 < sent < 25e6
+        assert 15e6 < bytes_sent(page) < 25e6
 
         def turn():
             for trait, degrees in TURN.items():
