@@ -80,7 +80,7 @@ assert accuracy > 0.7 and miou < 100 * 3 / 13, "most nodes should be right, and 
 # %% [markdown]
 # <details><summary><b>Why</b> (open this after you have run the cells above)</summary>
 #
-# Three quarters of the nodes are right. But ten of the 13 classes score 0, so the mean cannot pass 3/13.
+# Most of the nodes are right. But ten of the 13 classes score 0, so the mean cannot pass 3/13.
 #
 # </details>
 
